@@ -1,4 +1,4 @@
-# Used through scripts/cluster, which builds the image and sets the client's variables.
+# Used through scripts/cluster, which builds the image and starts the clients.
 x-node: &node
   image: howdah-hadoop
   init: true
@@ -32,27 +32,6 @@ services:
     <<: *node
     hostname: worker2
     command: worker
-
-  client:
-    <<: *node
-    profiles: [client]
-    # Only until start-client has set up the user that it then becomes.
-    user: root
-    entrypoint: start-client
-    working_dir: /workspace
-    environment:
-      CALLER_UID: ${HOWDAH_CALLER_UID:-0}
-      CALLER_GID: ${HOWDAH_CALLER_GID:-0}
-      # A signal reaches the command's children too, as Ctrl-C at a terminal would.
-      TINI_KILL_PROCESS_GROUP: "1"
-    volumes:
-      - type: bind
-        source: ${HOWDAH_WORKDIR:-..}
-        target: /workspace
-      - type: bind
-        source: ${HOWDAH_BIN:-../scripts}
-        target: /opt/howdah/bin
-        read_only: true
 
 networks:
   default:
