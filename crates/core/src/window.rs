@@ -1,0 +1,196 @@
+//! The part of an input that is in memory, as UTF-8, and its place in the file.
+
+use std::io::{self, Read};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+
+use crate::{Error, Feed, Result};
+
+/// Small enough to stay in the CPU's cache between being read and being parsed.
+const USUAL_SIZE: usize = 128 << 10;
+/// Stands for bytes that did not decode. It is never valid UTF-8, so it spoils just its record.
+const UNDECODED: u8 = 0xFF;
+
+pub struct Window<'a> {
+    pub feed: Box<dyn Feed + 'a>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    drained: bool,
+    recoder: Option<Recoder>,
+    /// How much of the buffer `lines` and `offset` account for.
+    counted: usize,
+    lines: u64,
+    offset: u64,
+}
+
+impl<'a> Window<'a> {
+    pub fn new(feed: Box<dyn Feed + 'a>) -> Self {
+        Self {
+            feed,
+            buffer: vec![0; USUAL_SIZE >> 5],
+            start: 0,
+            end: 0,
+            drained: false,
+            recoder: None,
+            counted: 0,
+            lines: 0,
+            offset: 0,
+        }
+    }
+
+    #[inline]
+    pub fn pending(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// As much of what came before as is still in memory.
+    #[inline]
+    pub fn behind(&self) -> &[u8] {
+        &self.buffer[..self.start]
+    }
+
+    #[inline]
+    pub fn consume(&mut self, len: usize) {
+        self.start += len;
+    }
+
+    #[inline]
+    pub fn is_drained(&self) -> bool {
+        self.drained
+    }
+
+    pub fn encoding(&self) -> &'static Encoding {
+        self.recoder.as_ref().map_or(UTF_8, |recoder| recoder.decoder.encoding())
+    }
+
+    /// The line, from 1, and the offset in the undecoded input, of a pending byte.
+    pub fn place(&mut self, at: usize) -> (u64, u64) {
+        self.count_consumed();
+        let (lines, bytes) = self.measure(&self.pending()[..at.min(self.pending().len())]);
+        (self.lines + lines + 1, self.offset + bytes)
+    }
+
+    fn count_consumed(&mut self) {
+        let (lines, bytes) = self.measure(&self.buffer[self.counted..self.start]);
+        self.lines += lines;
+        self.offset += bytes;
+        self.counted = self.start;
+    }
+
+    fn measure(&self, text: &[u8]) -> (u64, u64) {
+        let bytes = match self.encoding() {
+            encoding if encoding == UTF_8 => text.len(),
+            encoding if encoding.is_single_byte() => {
+                text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+            }
+            encoding => encoding.encode(&String::from_utf8_lossy(text)).0.len(),
+        };
+        (memchr::memchr_iter(b'\n', text).count() as u64, bytes as u64)
+    }
+
+    /// Reads more. A long record doubles each time, so parsing it afresh stays linear.
+    pub fn fill(&mut self, most: usize) -> Result<()> {
+        self.count_consumed();
+        self.buffer.copy_within(self.start..self.end, 0);
+        let pending = self.end - self.start;
+        let was_full = self.end == self.buffer.len();
+        (self.start, self.end, self.counted) = (0, pending, 0);
+
+        let goal = if pending < USUAL_SIZE / 16 { pending + 1 } else { (2 * pending).min(most) };
+        let size =
+            if was_full { (goal + Recoder::ROOM).max(USUAL_SIZE) } else { goal + Recoder::ROOM };
+        if size > self.buffer.len() {
+            self.buffer.reserve_exact(size - self.buffer.len());
+            self.buffer.resize(size, 0);
+        }
+        while self.end < goal && !self.drained {
+            let room = &mut self.buffer[self.end..];
+            let len = match &mut self.recoder {
+                Some(recoder) => recoder.read(&mut self.feed, room)?,
+                None => read_some(&mut self.feed, room)?,
+            };
+            self.end += len;
+            self.drained = len == 0;
+        }
+        Ok(())
+    }
+
+    /// Reads the pending bytes, and all after them, as `encoding`.
+    pub fn recode(&mut self, encoding: &'static Encoding) -> Result<()> {
+        let old = self.encoding();
+        if encoding == old {
+            return Ok(());
+        }
+        self.count_consumed();
+        let mut raw = self.pending().to_vec();
+        if let Some(recoder) = self.recoder.take() {
+            let text = str::from_utf8(&raw).ok().filter(|_| old.is_single_byte());
+            let text = text.ok_or_else(|| {
+                let (old, new) = (old.name(), encoding.name());
+                Error::data(format!("{new} follows {old}; give each document as a file of its own"))
+            })?;
+            raw = [&old.encode(text).0, &recoder.raw[recoder.used..]].concat();
+        }
+        self.end = self.start;
+        self.drained = false;
+        if encoding == UTF_8 {
+            self.buffer.splice(self.start..self.start, raw.iter().copied());
+            self.end += raw.len();
+        } else {
+            let decoder = encoding.new_decoder_without_bom_handling();
+            self.recoder = Some(Recoder { decoder, raw, used: 0, finished: false });
+        }
+        Ok(())
+    }
+}
+
+/// Unlike `encoding_rs_io`, this does not turn bad bytes into valid text.
+struct Recoder {
+    decoder: Decoder,
+    raw: Vec<u8>,
+    used: usize,
+    finished: bool,
+}
+
+impl Recoder {
+    /// Space for any one character and [`UNDECODED`].
+    const ROOM: usize = 16;
+
+    fn read(&mut self, feed: &mut impl Read, room: &mut [u8]) -> io::Result<usize> {
+        while !self.finished {
+            if self.used == self.raw.len() {
+                self.raw.resize(USUAL_SIZE / 2, 0);
+                let len = read_some(feed, &mut self.raw)?;
+                self.raw.truncate(len);
+                self.used = 0;
+            }
+            let last = self.raw.is_empty();
+            let limit = room.len() - 1;
+            let (result, read, written) = self.decoder.decode_to_utf8_without_replacement(
+                &self.raw[self.used..],
+                &mut room[..limit],
+                last,
+            );
+            self.used += read;
+            self.finished = last && result == DecoderResult::InputEmpty;
+            if let DecoderResult::Malformed(..) = result {
+                room[written] = UNDECODED;
+                return Ok(written + 1);
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn read_some(feed: &mut impl Read, room: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match feed.read(room) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}

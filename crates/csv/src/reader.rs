@@ -1,0 +1,195 @@
+//! Reads rows under a header.
+
+use bstr::ByteSlice;
+use howdah_core::columns::loose;
+use howdah_core::{BOM, End, Error, Fault, Output, Reader, Recovery, Result, Route, Step, Stepped};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::header;
+use crate::row::{Row, Splitter, empty_row_len};
+
+/// What the user says about the files.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub delimiter: Option<u8>,
+    /// The names, for files with no header.
+    pub columns: Option<Vec<String>>,
+    pub skip_lines: usize,
+    /// Hadoop's line reader has turned each CR and CRLF into LF.
+    pub has_lost_line_breaks: bool,
+}
+
+/// Takes rows. A data error makes the row a bad record.
+pub trait RowSink {
+    /// The columns that the header must have.
+    fn wanted(&self) -> Vec<String>;
+
+    fn start(&mut self, out: &mut Output) -> Result<()>;
+
+    /// Called with each file's names, before its rows.
+    fn header(&mut self, names: &[String], out: &mut Output) -> Result<()>;
+
+    fn row(&mut self, row: &Row, out: &mut Output) -> Result<()>;
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Shape {
+    delimiter: u8,
+    names: Vec<String>,
+    /// The file is a Hadoop job's output, with a tab added to each line.
+    has_trailing_tabs: bool,
+}
+
+pub struct CsvReader<S> {
+    sink: S,
+    layout: Layout,
+    route: Route,
+    /// `None` until the header has been read.
+    shape: Option<Shape>,
+    splitter: Splitter,
+}
+
+impl<S: RowSink> CsvReader<S> {
+    pub fn new(layout: Layout, route: Route, sink: S) -> Self {
+        Self { sink, layout, route, shape: None, splitter: Splitter::new(b',', route) }
+    }
+
+    fn given_shape(&self) -> Option<Shape> {
+        let Layout { delimiter, columns, .. } = self.layout.clone();
+        Some(Shape {
+            delimiter: delimiter.unwrap_or(b','),
+            names: columns?,
+            has_trailing_tabs: false,
+        })
+    }
+
+    fn adopt(&mut self, shape: Shape, out: &mut Output) -> Result<()> {
+        self.sink.header(&shape.names, out)?;
+        if shape.delimiter != self.splitter.delimiter {
+            self.splitter = Splitter::new(shape.delimiter, self.route);
+        }
+        self.shape = Some(shape);
+        Ok(())
+    }
+
+    #[cold]
+    fn read_header(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        let Some(header) = header::find(bytes, end, &self.layout, &self.sink.wanted())? else {
+            return Ok(if end == End::File { Step::Pass(bytes.len()) } else { Step::More });
+        };
+        let has_trailing_tabs = header.delimiter != b'\t'
+            && header.names.last().is_some_and(|name| name.ends_with('\t'));
+        let names = header.names.iter().map(|name| name.trim().to_owned()).collect();
+        let shape = Shape { delimiter: header.delimiter, names, has_trailing_tabs };
+        let is_garbled =
+            str::from_utf8(&bytes[..header.len]).is_err() || bytes[..header.len].contains(&0);
+        match self.adopt(shape, out) {
+            Err(_) if is_garbled => Err(Error::not_utf8().into()),
+            adopted => Ok(adopted.map(|()| Step::Pass(header.len))?),
+        }
+    }
+}
+
+fn repeats(row: &Row, names: &[String]) -> bool {
+    let is_same = |index: usize| {
+        let (cell, name) = (row.cell(index), &names[index]);
+        let cell = cell.trim_ascii();
+        cell.eq_ignore_ascii_case(name.as_bytes())
+            || (!name.is_ascii()
+                && str::from_utf8(cell).is_ok_and(|cell| loose(cell) == loose(name)))
+    };
+    match names {
+        // In a single column, a value may well resemble its name.
+        [name] => row.cell(0) == name.as_bytes(),
+        _ => (0..names.len()).all(is_same),
+    }
+}
+
+impl<S: RowSink> Reader for CsvReader<S> {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        self.sink.start(out)?;
+        self.layout.columns.as_ref().map_or(Ok(()), |names| self.sink.header(names, out))
+    }
+
+    fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
+        self.shape = None;
+        let Some(state) = state else { return Ok(()) };
+        let shape = Option::deserialize(state)?.or_else(|| self.given_shape());
+        self.adopt(
+            shape.ok_or_else(|| Error::cut("only the first split of a file has the header"))?,
+            out,
+        )
+    }
+
+    #[inline]
+    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        let Some(shape) = &self.shape else { return self.read_header(bytes, end, out) };
+        let width = shape.names.len();
+        let is_filler =
+            |byte| width > 1 && (byte == shape.delimiter || byte == b' ' || byte == b'\t');
+        match empty_row_len(bytes, is_filler, end) {
+            // Files that were joined with `cat` keep their byte order marks.
+            Some(0) if bytes.starts_with(BOM) => return Ok(Step::Pass(BOM.len())),
+            Some(0) => {}
+            Some(len) => return Ok(Step::Pass(len)),
+            None => return Ok(Step::More),
+        }
+        let Some((mut row, len)) = self.splitter.split(bytes, end, 2 * width + 100)? else {
+            return Ok(Step::More);
+        };
+        let trimmed;
+        if shape.has_trailing_tabs
+            && let Some(text) = row.text.strip_suffix(b"\t")
+        {
+            trimmed = text.to_vec();
+            let Some((without_tab, _)) =
+                self.splitter.split(&trimmed, End::File, 2 * width + 100)?
+            else {
+                return Ok(Step::Pass(len));
+            };
+            row = without_tab;
+        }
+
+        let mark = out.bytes.len();
+        let taken = if row.width() != width {
+            Err(wrong_width(&row, width))
+        } else if repeats(&row, &shape.names) {
+            Err(Error::data(
+                "the header again; give each file as an argument of its own, without cat",
+            ))
+        } else {
+            self.sink.row(&row, out)
+        };
+        taken.map_err(|error| Fault::new(error, 0, Recovery::Skip(len)))?;
+        if self.layout.has_lost_line_breaks && holds_line_break(&row, &out.bytes[mark..]) {
+            let problem = "Hadoop's line reader may have changed a line break inside this row; \
+                           add -D textinputformat.record.delimiter=$'\\n'";
+            return Err(Error::cut(problem).into());
+        }
+        Ok(Step::Record(len))
+    }
+
+    fn state(&self) -> Value {
+        // What the flags say is what a task that was told nothing assumes.
+        json!(self.shape.as_ref().filter(|_| self.shape != self.given_shape()))
+    }
+
+    fn header(&self) -> Option<&[String]> {
+        self.shape.as_ref().map(|shape| &shape.names[..])
+    }
+}
+
+fn holds_line_break(row: &Row, written: &[u8]) -> bool {
+    row.text.contains(&b'\n') && written.contains_str("\\n")
+}
+
+#[cold]
+fn wrong_width(row: &Row, width: usize) -> Error {
+    let found =
+        if row.width() > 2 * width + 99 { "far too many".into() } else { row.width().to_string() };
+    Error::data(format!(
+        "a row of {found} fields under a header of {width}; look for a stray quote or delimiter, \
+         or for lines above the header (--skip-lines)"
+    ))
+}

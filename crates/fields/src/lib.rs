@@ -1,0 +1,15 @@
+//! Records → fields: the grammar of `-f`, `--explode` and `--where`, for JSON and CSV alike.
+
+mod condition;
+mod csv_rows;
+mod expression;
+mod json_rows;
+mod navigate;
+mod path;
+mod projection;
+mod value;
+
+pub use csv_rows::CsvRows;
+pub use json_rows::JsonRows;
+pub use path::dotted_name;
+pub use projection::Request;

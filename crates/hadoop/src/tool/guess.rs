@@ -1,0 +1,186 @@
+//! Guesses from the head of a file where it can be split, and tries the guess on that head.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+
+use bstr::ByteSlice;
+use encoding_rs::Encoding;
+use howdah_core::{
+    BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start,
+};
+
+use crate::codec::Codec;
+use crate::protocol::{Guess, Split};
+
+/// The longer head is read only if the shorter has too few records.
+const HEAD_SIZES: [u64; 2] = [256 << 10, 8 << 20];
+const ENOUGH_RECORDS: u64 = 8;
+const MOST_CUTS: usize = 1000;
+/// Each cut before the first record is tried from the file's start, so they cost more.
+const MOST_PREAMBLE_CUTS: usize = 200;
+
+struct Trial<'a, R> {
+    name: &'a str,
+    rules: Rules,
+    reader: &'a mut R,
+    head: Vec<u8>,
+}
+
+pub fn guess(
+    name: &str,
+    mut bytes: impl Read,
+    rules: &Rules,
+    reader: &mut impl Reader,
+) -> Result<Guess> {
+    // Bad records are the job's to report; here they should not hide the good ones.
+    let rules = Rules { max_bad: Some(u64::MAX), ..rules.clone() };
+    let mut trial = Trial { name, rules, reader, head: Vec::new() };
+    let (mut records, mut markers) = (0, Vec::new());
+    for size in HEAD_SIZES {
+        if records < ENOUGH_RECORDS {
+            // A damaged archive is likewise the job's to report.
+            let _ =
+                bytes.by_ref().take(size - trial.head.len() as u64).read_to_end(&mut trial.head);
+            (records, markers) = trial.survey()?;
+        }
+    }
+    let whole = |reason: &str| {
+        let is_one_line =
+            trial.head.rfind_byte(b'\n').is_none_or(|last| last < trial.head.len() / 2);
+        let marker = markers.first().filter(|_| is_one_line);
+        Guess { delimiter: marker.map_or("\n".into(), String::clone), split: Err(reason.into()) }
+    };
+    if Encoding::for_bom(&trial.head)
+        .map(|(found, _)| found)
+        .or(trial.rules.encoding)
+        .is_some_and(|it| !it.is_ascii_compatible())
+    {
+        return Ok(Guess {
+            delimiter: "\n".into(),
+            ..whole("Hadoop cannot find a boundary in its encoding")
+        });
+    }
+    if records < 2 {
+        return Ok(whole("its first 8 MiB do not show where one record ends and the next starts"));
+    }
+    let mut refusal =
+        whole("what starts a record also occurs inside one, or between records under other tags");
+
+    for delimiter in markers.iter().take(4).map(String::as_str).chain(["\n"]) {
+        let Some(context) = trial.context_at(delimiter, records) else { continue };
+        // Hadoop would drop a marker at the very end of a compressed file. A root's end tag
+        // would be missed, but without one nothing shows that the file was cut short.
+        if delimiter != "\n" && Codec::of(name) != Codec::None && trial.may_end_in(&context) {
+            refusal = Guess {
+                delimiter: "\n".into(),
+                split: Err("it is compressed, and has neither a root nor a record a line".into()),
+            };
+            continue;
+        }
+        let has_bom = trial.head.starts_with(BOM);
+        return Ok(Guess { delimiter: delimiter.into(), split: Ok(Split { context, has_bom }) });
+    }
+    Ok(refusal)
+}
+
+impl<R: Reader> Trial<'_, R> {
+    /// How many records the head has, and what marks their starts, the commonest first.
+    fn survey(&mut self) -> Result<(u64, Vec<String>)> {
+        let mut starts: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
+        let mut pump = Pump::new(self.rules.clone());
+        let input = piece(self.name, &self.head, None);
+        let read =
+            pump.watch(input, self.reader, &mut Output::new(io::sink()), |before, record| {
+                if starts.len() < MOST_CUTS {
+                    starts.push((gap(before).into(), record[..record.len().min(200)].into()));
+                }
+            });
+        if let Err(error) = read
+            && error.kind == Kind::Usage
+        {
+            return Err(error);
+        }
+        let mut counts = HashMap::new();
+        for (gap, record) in starts.iter().skip(1) {
+            for len in self.reader.marker_lengths(record) {
+                let marker = [gap, &record[..len.min(record.len())]].concat();
+                *counts.entry(marker).or_insert(0) += 1;
+            }
+        }
+        let mut markers: Vec<_> =
+            counts.into_iter().filter(|(marker, _)| is_safe(marker)).collect();
+        markers.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        Ok((
+            pump.tally.good,
+            markers.into_iter().map(|(marker, _)| marker.to_str_lossy().into()).collect(),
+        ))
+    }
+
+    /// The context at every `delimiter` between the first and the last of the head's records.
+    fn context_at(&mut self, delimiter: &str, records: u64) -> Option<Context> {
+        let after = if delimiter == "\n" { 1 } else { 0 };
+        let mut cuts = self.head.find_iter(delimiter).map(|at| at + after);
+        let mut pump = Pump::new(self.rules.clone());
+        let mut read = |bytes: &[u8], context: Option<&Context>| {
+            let before = pump.tally.good;
+            let stop = pump.read(
+                piece(self.name, bytes, context),
+                self.reader,
+                &mut Output::new(io::sink()),
+            );
+            Some((stop.ok()?.context?, pump.tally.good - before))
+        };
+        let (mut start, context, mut seen) =
+            cuts.by_ref().take(MOST_PREAMBLE_CUTS).find_map(|cut| {
+                read(&self.head[..cut], None)
+                    .filter(|(_, seen)| *seen > 0)
+                    .map(|(context, seen)| (cut, context, seen))
+            })?;
+        if seen == records {
+            return None;
+        }
+        for cut in cuts.take(MOST_CUTS) {
+            match read(&self.head[start..cut], Some(&context)) {
+                Some((_, more)) => seen += more,
+                // The last record is followed by the root's end, or by the end of the head.
+                None if seen + 1 >= records => break,
+                None => return None,
+            }
+            start = cut;
+        }
+        Some(context)
+    }
+
+    fn may_end_in(&mut self, context: &Context) -> bool {
+        self.reader
+            .open(Some(&context.state), &mut Output::new(io::sink()))
+            .and_then(|()| self.reader.close())
+            .is_ok()
+    }
+}
+
+fn piece<'a>(name: &str, bytes: &'a [u8], context: Option<&Context>) -> Input<'a> {
+    let start = if context.is_some() { Start::Offset(0) } else { Start::File };
+    Input {
+        name: name.into(),
+        feed: Box::new(Slice(bytes, Ending::Split)),
+        start,
+        guess: context.cloned(),
+    }
+}
+
+/// The layout before a record, from the start of its line if it has one of its own.
+fn gap(before: &[u8]) -> &[u8] {
+    let len = before.iter().rev().take(100).take_while(|byte| b" \t\r\n,".contains(byte)).count();
+    let gap = &before[before.len() - len..];
+    &gap[gap.rfind_byte(b'\n').unwrap_or(0)..]
+}
+
+/// Whether Hadoop's configuration can carry the marker, and its reader find it reliably.
+fn is_safe(marker: &[u8]) -> bool {
+    let overlaps_itself =
+        (1..marker.len()).any(|len| marker[..len] == marker[marker.len() - len..]);
+    let is_printable = marker.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+    // At a file's end, three missing bytes must mean a byte order mark.
+    is_printable && !overlaps_itself && !marker.contains_str("${") && marker.len() != BOM.len()
+}

@@ -1,0 +1,20 @@
+//! JSON records, kept as the text that they were written with.
+//!
+//! Nothing here builds a tree of values, except a JSONPath query that needs one. A "raw" value
+//! is a slice that has been validated and has no white space round it.
+
+mod extent;
+mod path;
+mod query;
+pub mod raw;
+mod reader;
+mod recover;
+mod selection;
+pub mod text;
+mod vector;
+
+pub use path::{Segment, simple_path};
+pub use query::Query;
+pub use reader::{JsonReader, Record, RecordSink};
+pub use selection::Selection;
+pub use vector::Picker;

@@ -1,0 +1,332 @@
+//! Streams records out of any sequence of JSON values.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use howdah_core::{
+    BOM, Doubt, End, Error, Fault, Kind, MAX_DEPTH, Output, Reader, Recovery, Result, Resume,
+    Route, Severity, Step, Stepped, columns, quote,
+};
+use howdah_scan::{is_space, skip_space};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::selection::{MEMBER_REACH, Role};
+use crate::{Picker, Segment, Selection, extent, raw, recover, text, vector};
+
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub text: &'a [u8],
+    /// Where each node of the sink's [`Picker`] lies, if the fast path read the record.
+    pub picked: Option<&'a [Range<usize>]>,
+}
+
+/// Takes records. A data error makes the record a bad one, so it must leave no trace.
+pub trait RecordSink {
+    fn picker(&self) -> Picker {
+        Picker::default()
+    }
+
+    fn start(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    fn record(&mut self, record: Record, out: &mut Output) -> Result<()>;
+
+    fn finish(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    fn doubts(&self) -> Vec<Doubt> {
+        Vec::new()
+    }
+}
+
+/// An open object or array that is not part of a record.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Wrapper {
+    is_object: bool,
+    expects: Expects,
+    may_hold_records: bool,
+    /// Counted only where the path asks for an index, since splits must agree on it.
+    index: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Expects {
+    FirstItem,
+    Item,
+    Value { is_on_path: bool },
+    Comma,
+}
+
+pub struct JsonReader<S> {
+    pub sink: S,
+    selection: Selection,
+    route: Route,
+    picker: Picker,
+    spans: Vec<Range<usize>>,
+    wrappers: Vec<Wrapper>,
+    is_mid_file: bool,
+    survey: Survey,
+}
+
+/// What tells an input with no records from a selection that is wrong.
+#[derive(Default)]
+struct Survey {
+    has_records: bool,
+    has_wrappers: bool,
+    has_empty_list: bool,
+    has_listed_objects: bool,
+    names: BTreeSet<String>,
+}
+
+impl<S: RecordSink> JsonReader<S> {
+    pub fn new(selection: Selection, route: Route, sink: S) -> Self {
+        let (picker, survey) = (sink.picker(), Survey::default());
+        let (spans, wrappers) = (Vec::new(), Vec::new());
+        Self { sink, selection, route, picker, spans, wrappers, is_mid_file: false, survey }
+    }
+
+    /// Moves on to the comma after a value.
+    #[inline]
+    fn count_value(&mut self) {
+        if let Some(depth) = self.wrappers.len().checked_sub(1) {
+            let wrapper = &mut self.wrappers[depth];
+            wrapper.expects = Expects::Comma;
+            if let Some(Segment::Index(wanted)) = self.selection.segment(depth) {
+                wrapper.index += i64::from(wrapper.index <= *wanted);
+            }
+        }
+    }
+
+    #[inline]
+    fn value(&mut self, bytes: &[u8], is_on_path: bool, end: End, out: &mut Output) -> Stepped {
+        let depth = self.wrappers.len();
+        match if is_on_path { self.selection.role(bytes, depth, end) } else { Role::Ignored } {
+            Role::Record => self.record(bytes, end, out),
+            Role::Wrapper => self.enter(bytes[0], true),
+            Role::Ignored => self.ignore(bytes, end),
+            Role::Undecided => Ok(Step::More),
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        let is_plain = self.route == Route::Vector && bytes[0] == b'{';
+        let fast = if is_plain { self.picker.pick(bytes, &mut self.spans) } else { None };
+        let len = if fast.is_some() { fast } else { extent::value_len(bytes, end)? };
+        let Some(len) = len else { return Ok(Step::More) };
+        self.count_value();
+
+        let text = &bytes[..len];
+        let taken = if let Selection::Query(query) = &self.selection {
+            let found = query.matches(text);
+            self.survey.has_wrappers = true;
+            if found.is_empty() {
+                return Ok(Step::Pass(len));
+            }
+            found
+                .into_iter()
+                .try_for_each(|text| self.sink.record(Record { text, picked: None }, out))
+        } else {
+            self.sink.record(Record { text, picked: fast.map(|_| &self.spans[..]) }, out)
+        };
+        self.survey.has_records = true;
+        taken.map(|()| Step::Record(len)).map_err(Fault::in_record(len))
+    }
+
+    fn enter(&mut self, bracket: u8, may_hold_records: bool) -> Stepped {
+        if self.wrappers.len() == MAX_DEPTH {
+            return Err(Error::too_deep().into());
+        }
+        self.count_value();
+        let is_object = bracket == b'{';
+        self.survey.has_wrappers = true;
+        self.survey.has_listed_objects |= matches!(self.selection, Selection::Member(_))
+            && is_object
+            && self.wrappers.last().is_some_and(|parent| !parent.is_object);
+        self.wrappers.push(Wrapper {
+            is_object,
+            expects: Expects::FirstItem,
+            may_hold_records,
+            index: 0,
+        });
+        Ok(Step::Pass(1))
+    }
+
+    /// Validates a value that holds no records, a piece at a time if it is large.
+    fn ignore(&mut self, bytes: &[u8], end: End) -> Stepped {
+        self.survey.has_wrappers = true;
+        let len = if matches!(bytes[0], b'{' | b'[') {
+            let may_skip =
+                self.route == Route::Vector && self.wrappers.len() + vector::DEPTH <= MAX_DEPTH;
+            match may_skip.then(|| vector::skip(bytes, 0)).flatten() {
+                Some(len) => len,
+                None => return self.enter(bytes[0], false),
+            }
+        } else {
+            let Some(len) = extent::value_len(bytes, end)? else { return Ok(Step::More) };
+            len
+        };
+        self.count_value();
+        Ok(Step::Pass(len))
+    }
+
+    fn member_name(&mut self, bytes: &[u8], end: End) -> Stepped {
+        if bytes[0] != b'"' {
+            return Err(unexpected(bytes, 0, "a member's name"));
+        }
+        let len = extent::value_len(bytes, end)
+            .map_err(|fault| Fault::new(fault.error, fault.at, Recovery::Impossible))?;
+        let Some(len) = len else { return Ok(Step::More) };
+        let colon = skip_space(bytes, len);
+        match bytes.get(colon) {
+            Some(b':') => {}
+            Some(_) => return Err(unexpected(bytes, colon, "a colon")),
+            None => return Ok(Step::More),
+        }
+        let name = text::decode(raw::string_body(&bytes[..len]).unwrap_or_default());
+        let depth = self.wrappers.len() - 1;
+        let wrapper = &mut self.wrappers[depth];
+        let is_on_path = match (&self.selection, self.selection.segment(depth)) {
+            (Selection::Member(member), _) if name == member.as_bytes() => {
+                // A task that was handed the wrapper's start by another never looked for this.
+                let kind = if self.is_mid_file { Kind::Cut } else { Kind::Data };
+                let problem = format!(
+                    "an object has the member {} only after its first {MEMBER_REACH} bytes, too late \
+                     to take it as a record; say where the records are with --records",
+                    quote(member)
+                );
+                return Err(Error::new(kind, problem).into());
+            }
+            (_, Some(Segment::Name(wanted))) => name == wanted.as_bytes(),
+            _ => true,
+        };
+        if wrapper.may_hold_records && !self.survey.has_records && self.survey.names.len() < 100 {
+            self.survey.names.insert(name.to_str_lossy().into_owned());
+        }
+        wrapper.expects = Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records };
+        Ok(Step::Pass(colon + 1))
+    }
+
+    fn inside(&mut self, wrapper: Wrapper, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        let depth = self.wrappers.len() - 1;
+        let closer = if wrapper.is_object { b'}' } else { b']' };
+        match wrapper.expects {
+            Expects::FirstItem | Expects::Comma if bytes[0] == closer => {
+                let is_list =
+                    !wrapper.is_object || self.selection.segment(depth) == Some(&Segment::Wildcard);
+                self.survey.has_empty_list |=
+                    wrapper.expects == Expects::FirstItem && is_list && wrapper.may_hold_records;
+                self.wrappers.pop();
+                Ok(Step::Pass(1))
+            }
+            Expects::Comma if bytes[0] == b',' => {
+                self.wrappers[depth].expects = Expects::Item;
+                Ok(Step::Pass(1))
+            }
+            Expects::Comma => {
+                Err(unexpected(bytes, 0, &format!("a comma or {}", char::from(closer))))
+            }
+            Expects::Value { is_on_path } => self.value(bytes, is_on_path, end, out),
+            _ if wrapper.is_object => self.member_name(bytes, end),
+            _ => {
+                let is_other = matches!(self.selection.segment(depth), Some(Segment::Index(wanted)) if *wanted != wrapper.index);
+                self.value(bytes, wrapper.may_hold_records && !is_other, end, out)
+            }
+        }
+    }
+}
+
+fn unexpected(bytes: &[u8], at: usize, expected: &str) -> Box<Fault> {
+    let problem = format!(
+        "invalid JSON between records: expected {expected}, found {}",
+        quote(&bytes[at..=at])
+    );
+    Fault::new(Error::data(problem), at, Recovery::Impossible)
+}
+
+impl<S: RecordSink> Reader for JsonReader<S> {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        self.sink.start(out)
+    }
+
+    fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
+        self.is_mid_file = state.is_some();
+        self.wrappers = state.map(Vec::deserialize).transpose()?.unwrap_or_default();
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        if is_space(bytes[0]) {
+            let is_lone = bytes.get(1).is_some_and(|&next| next > b' ');
+            return Ok(Step::Pass(if is_lone { 1 } else { skip_space(bytes, 1) }));
+        }
+        match self.wrappers.last() {
+            Some(&wrapper) => self.inside(wrapper, bytes, end, out),
+            // Files that were joined with `cat` keep their byte order marks.
+            None if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
+            None if BOM.starts_with(bytes) && end != End::File => Ok(Step::More),
+            None => self.value(bytes, true, end, out),
+        }
+    }
+
+    fn resume(&mut self, bytes: &[u8], end: End) -> Resume {
+        let resume = if self.wrappers.is_empty() {
+            recover::top_level(bytes, end)
+        } else {
+            recover::nested(bytes)
+        };
+        if let Resume::At(_) = resume {
+            self.count_value();
+        }
+        resume
+    }
+
+    fn state(&self) -> Value {
+        json!(self.wrappers)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let Some(open) = self.wrappers.last() else { return Ok(()) };
+        let closer = if open.is_object { '}' } else { ']' };
+        Err(Error::data(format!(
+            "the input ends before its closing {closer}; is the file cut short?"
+        )))
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.sink.finish(out)
+    }
+
+    fn doubts(&self) -> Vec<Doubt> {
+        let Survey { has_records, has_wrappers, has_empty_list, has_listed_objects, names } =
+            &self.survey;
+        if *has_records || !has_wrappers || (*has_empty_list && !has_listed_objects) {
+            return self.sink.doubts();
+        }
+        let flag = if let Selection::Member(_) = self.selection { "--member" } else { "--records" };
+        let mut message = format!("{flag} matches nothing");
+        if !names.is_empty() {
+            message += &format!("; the names found are {}", columns::some_of(names));
+        }
+        // A filter may rightly match nothing.
+        let is_query = matches!(self.selection, Selection::Query(_));
+        let severity =
+            if is_query { Severity::WarnIfEverywhere } else { Severity::FailIfEverywhere };
+        vec![Doubt { subject: flag.into(), message, severity }]
+    }
+
+    fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {
+        let first_name =
+            record.iter().take(80).position(|&byte| byte == b':').map(|colon| colon + 1);
+        if raw::is_object(record) {
+            [Some(1), first_name].into_iter().flatten().collect()
+        } else {
+            Vec::new()
+        }
+    }
+}

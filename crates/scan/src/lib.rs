@@ -1,0 +1,169 @@
+//! Byte searches over vector registers, shared by the readers' fast paths.
+//!
+//! `wide` compiles these to SSE2, which every x86-64 CPU has, and to NEON on aarch64, so the
+//! workspace needs neither `unsafe` nor a check of the CPU at run time.
+
+use wide::u8x16;
+
+pub const WIDTH: usize = 16;
+
+/// Sixteen bytes of input.
+#[derive(Clone, Copy)]
+pub struct Block(u8x16);
+
+/// The bytes of a [`Block`] that passed a test.
+#[derive(Clone, Copy)]
+pub struct Hits(u8x16);
+
+impl Block {
+    /// The bytes from `at`, unless fewer than [`WIDTH`] remain.
+    #[inline(always)]
+    pub fn load(bytes: &[u8], at: usize) -> Option<Self> {
+        let chunk: [u8; WIDTH] = bytes.get(at..at.wrapping_add(WIDTH))?.try_into().ok()?;
+        Some(Self(u8x16::from_array(chunk)))
+    }
+
+    #[inline(always)]
+    pub fn is(self, byte: u8) -> Hits {
+        Hits(self.0.simd_eq(u8x16::splat(byte)))
+    }
+
+    #[inline(always)]
+    pub fn equals(self, other: Self) -> Hits {
+        Hits(self.0.simd_eq(other.0))
+    }
+
+    #[inline(always)]
+    pub fn at_most(self, byte: u8) -> Hits {
+        Hits(self.0.min(u8x16::splat(byte)).simd_eq(self.0))
+    }
+
+    #[inline(always)]
+    pub fn between(self, low: u8, high: u8) -> Hits {
+        Self(self.0 - u8x16::splat(low)).at_most(high - low)
+    }
+
+    #[inline(always)]
+    pub fn is_letter(self) -> Hits {
+        Self(self.0 | u8x16::splat(0x20)).between(b'a', b'z')
+    }
+
+    /// White space, on which XML and JSON agree.
+    #[inline(always)]
+    pub fn is_space(self) -> Hits {
+        self.is(b' ') | self.is(b'\n') | self.is(b'\t') | self.is(b'\r')
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> [u8; WIDTH] {
+        self.0.to_array()
+    }
+
+    /// Appends the first `len` bytes. One fixed-size store is much cheaper than `memcpy`.
+    #[inline(always)]
+    pub fn append(self, len: usize, out: &mut Vec<u8>) {
+        let end = out.len() + len;
+        out.extend_from_slice(&self.bytes());
+        out.truncate(end);
+    }
+}
+
+impl Hits {
+    /// One bit for each byte, the first byte lowest.
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0.to_bitmask()
+    }
+
+    /// The index of the first hit, or [`WIDTH`].
+    #[inline(always)]
+    pub fn first(self) -> usize {
+        (self.bits() | 1 << WIDTH).trailing_zeros() as usize
+    }
+
+    /// The index of the first byte that is not a hit, or [`WIDTH`].
+    #[inline(always)]
+    pub fn first_miss(self) -> usize {
+        (!self.bits()).trailing_zeros() as usize
+    }
+}
+
+impl std::ops::BitOr for Hits {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Appends the bytes from `at` up to the first hit, and gives its place. Gives up within
+/// [`WIDTH`] bytes of the end.
+#[inline(always)]
+pub fn copy_until(
+    bytes: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    test: impl Fn(Block) -> Hits,
+) -> Option<usize> {
+    loop {
+        let block = Block::load(bytes, at)?;
+        let bits = test(block).bits();
+        if bits != 0 {
+            let len = bits.trailing_zeros() as usize;
+            block.append(len, out);
+            return Some(at + len);
+        }
+        out.extend_from_slice(&block.bytes());
+        at += WIDTH;
+    }
+}
+
+/// Appends `text`, letting `replace` write each byte that `test` picks.
+#[inline(always)]
+pub fn escape(
+    text: &[u8],
+    out: &mut Vec<u8>,
+    test: impl Fn(Block) -> Hits,
+    replace: impl Fn(u8, &mut Vec<u8>),
+) {
+    let mut rest = text;
+    while !rest.is_empty() {
+        let block = Block::load(rest, 0).unwrap_or_else(|| padded(rest));
+        let hit = test(block).first().min(rest.len());
+        block.append(hit, out);
+        rest = &rest[hit..];
+        if let (true, [byte, after @ ..]) = (hit < WIDTH, rest) {
+            replace(*byte, out);
+            rest = after;
+        }
+    }
+}
+
+#[inline(always)]
+fn padded(short: &[u8]) -> Block {
+    let mut bytes = [0; WIDTH];
+    bytes[..short.len()].copy_from_slice(short);
+    Block(u8x16::from_array(bytes))
+}
+
+#[inline(always)]
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\t' | b'\r')
+}
+
+/// The first byte at or after `at` that is not white space, or the length.
+#[inline(always)]
+pub fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(block) = Block::load(bytes, at) {
+        let len = block.is_space().first_miss();
+        at += len;
+        if len < WIDTH {
+            return at;
+        }
+    }
+    while bytes.get(at).copied().is_some_and(is_space) {
+        at += 1;
+    }
+    at
+}

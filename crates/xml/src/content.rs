@@ -1,0 +1,288 @@
+//! The general path: quick-xml's events, checked, become a [`Tree`].
+
+use howdah_core::{End, Error, MAX_DEPTH, quote};
+use quick_xml::errors::{IllFormedError, SyntaxError};
+use quick_xml::events::{BytesStart, Event};
+
+use crate::entities::{
+    Budget, Checked, Declarations, LONE_AMPERSAND, Meaning, Problem, ill_formed,
+};
+use crate::options::Names;
+use crate::syntax::{check_chars, check_name, is_space};
+use crate::tree::{Kind, Tree};
+
+/// The events of some bytes that may stop short.
+pub struct Events<'a> {
+    bytes: &'a [u8],
+    end: End,
+    reader: quick_xml::Reader<&'a [u8]>,
+    /// Where the last event started.
+    pub start: usize,
+}
+
+impl<'a> Events<'a> {
+    /// `bytes` must not start with a byte order mark, which quick-xml would drop uncounted.
+    pub fn new(bytes: &'a [u8], end: End) -> Self {
+        let mut reader = quick_xml::Reader::from_reader(bytes);
+        let config = reader.config_mut();
+        // We match the tags, since a split's bytes close elements that they did not open.
+        (config.check_end_names, config.allow_unmatched_ends, config.check_comments) =
+            (false, true, true);
+        Self { bytes, end, reader, start: 0 }
+    }
+
+    pub fn position(&self) -> usize {
+        self.reader.buffer_position() as usize
+    }
+
+    /// `None` when the bytes run out, and only more of them could tell what comes next.
+    #[inline]
+    pub fn next(&mut self) -> Checked<Option<Event<'a>>> {
+        self.start = self.position();
+        let event = self.reader.read_event();
+        let may_go_on = self.end != End::File && self.reader.get_ref().is_empty();
+        match event {
+            Ok(Event::Eof) => Ok(None),
+            Ok(Event::Text(_)) if may_go_on => Ok(None),
+            Ok(event) => Ok(Some(event)),
+            Err(quick_xml::Error::Syntax(error))
+                if self.end != End::File && self.is_unfinished(error) =>
+            {
+                Ok(None)
+            }
+            Err(quick_xml::Error::Syntax(error)) => ill_formed(error.to_string()),
+            Err(_) if may_go_on => Ok(None),
+            Err(quick_xml::Error::Encoding(_)) => Err(Error::not_utf8().into()),
+            Err(quick_xml::Error::IllFormed(IllFormedError::UnclosedReference)) => {
+                ill_formed(LONE_AMPERSAND)
+            }
+            Err(error) => ill_formed(error.to_string()),
+        }
+    }
+
+    fn is_unfinished(&self, error: SyntaxError) -> bool {
+        match error {
+            SyntaxError::InvalidBangMarkup => self.bytes.len() < self.start + 3,
+            // quick-xml also calls markup unclosed that ends well but starts wrongly.
+            _ => self.position() == self.bytes.len(),
+        }
+    }
+}
+
+/// Builds the tree of one element.
+pub struct Builder<'a> {
+    pub tree: &'a mut Tree,
+    pub declarations: &'a Declarations,
+    pub raw: &'a Names,
+    pub scratch: &'a mut Scratch,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// The open elements, each with where its content starts.
+    open: Vec<(usize, usize)>,
+    attributes: Vec<usize>,
+    /// The text node that further text joins.
+    run: Option<usize>,
+}
+
+impl Builder<'_> {
+    pub fn clear(&mut self) {
+        self.tree.clear();
+        self.scratch.open.clear();
+        self.scratch.run = None;
+    }
+
+    /// Reads the element that `events` starts with. False means that they ran out first.
+    pub fn element(&mut self, events: &mut Events) -> Checked<bool> {
+        self.clear();
+        let mut budget = Budget::default();
+        while let Some(event) = events.next()? {
+            self.event(event, events, &mut budget)?;
+            if self.scratch.open.is_empty() {
+                return Ok(true);
+            }
+        }
+        match self.scratch.open.last() {
+            Some(&(open, _)) if events.end == End::File => {
+                events.start = 0;
+                ill_formed(format!("the input ends before </{}>", self.tree.name(open)))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    #[inline]
+    pub fn event(&mut self, event: Event, events: &Events, budget: &mut Budget) -> Checked<()> {
+        match event {
+            Event::Start(tag) => {
+                let index = self.start_tag(&tag, budget)?;
+                self.scratch.open.push((index, events.position()));
+            }
+            Event::Empty(tag) => {
+                let index = self.start_tag(&tag, budget)?;
+                self.tree.extend(index);
+            }
+            Event::End(tag) => self.end_tag(&tag, events)?,
+            Event::Text(text) => {
+                if text.as_bytes().contains(&b'>') && text.contains("]]>") {
+                    return ill_formed("]]> in text; write it as ]]&gt;");
+                }
+                self.written_text(Kind::Text, &text, budget)?;
+            }
+            Event::CData(text) => {
+                self.scratch.run = None;
+                self.written_text(Kind::CData, &text, budget)?;
+                self.scratch.run = None;
+            }
+            Event::GeneralRef(name) => match self.declarations.resolve(&name)? {
+                Meaning::Char(c) => self.text(Kind::Text, c.encode_utf8(&mut [0; 4])),
+                Meaning::Text(text) => self.text(Kind::Text, text),
+                Meaning::Markup(markup) => {
+                    budget.expand(markup, |budget| self.entity(markup, budget))?
+                }
+            },
+            Event::Comment(text) => {
+                check_chars(&text)?;
+                self.scratch.run = None;
+            }
+            Event::PI(instruction) => {
+                check_name(instruction.target())?;
+                check_chars(&instruction)?;
+                self.scratch.run = None;
+            }
+            Event::Decl(_) | Event::DocType(_) => {
+                return ill_formed(
+                    "an XML declaration or DOCTYPE inside an element; is an end tag missing?",
+                );
+            }
+            Event::Eof => {}
+        }
+        Ok(())
+    }
+
+    fn entity(&mut self, markup: &str, budget: &mut Budget) -> Checked<()> {
+        let plain_len = markup.find(['<', '&']).unwrap_or(markup.len());
+        let (plain, rest) = markup.split_at(plain_len);
+        self.text(Kind::Text, plain);
+        let depth = self.scratch.open.len();
+        let mut events = Events::new(rest.as_bytes(), End::File);
+        let unbalanced = || ill_formed("an entity whose tags do not balance");
+        while let Some(event) = events.next()? {
+            if matches!(event, Event::End(_)) && self.scratch.open.len() == depth {
+                return unbalanced();
+            }
+            self.event(event, &events, budget)?;
+        }
+        if self.scratch.open.len() == depth { Ok(()) } else { unbalanced() }
+    }
+
+    /// Text as the file has it, where CRLF and CR mean LF.
+    #[inline]
+    fn written_text(&mut self, kind: Kind, text: &str, budget: &Budget) -> Checked<()> {
+        check_chars(text)?;
+        if text.as_bytes().contains(&b'\r') && !budget.is_expanding() {
+            self.text(kind, &text.replace("\r\n", "\n").replace('\r', "\n"));
+        } else {
+            self.text(kind, text);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, kind: Kind, text: &str) {
+        let run = *self.scratch.run.get_or_insert_with(|| self.tree.push(kind, ""));
+        self.tree.text.push_str(text);
+        self.tree.extend(run);
+    }
+
+    pub fn start_tag(&mut self, tag: &BytesStart, budget: &mut Budget) -> Checked<usize> {
+        if self.scratch.open.len() == MAX_DEPTH {
+            return Err(Problem::Excessive(Error::too_deep()));
+        }
+        let name = tag.name().into_inner();
+        check_name(name).map_err(|error| error.advise("a < in text must be written &lt;"))?;
+        self.scratch.run = None;
+        let element = self.tree.push(Kind::Element, name);
+        if !tag.attributes_raw().is_empty() || !self.declarations.attributes.is_empty() {
+            self.attributes(tag, budget)?;
+        }
+        Ok(element)
+    }
+
+    fn attributes(&mut self, tag: &BytesStart, budget: &mut Budget) -> Checked<()> {
+        check_chars(tag)?;
+        let element = tag.name().into_inner();
+        let Self { tree, declarations, scratch: Scratch { attributes: sorted, .. }, .. } = self;
+        let rules = declarations.attributes.get(element).map_or(&[][..], Vec::as_slice);
+        let add = |tree: &mut Tree, name: &str, value: &str, budget: &mut Budget| {
+            let index = tree.push(Kind::Attribute, name);
+            declarations.attribute_value(value, budget, &mut tree.labels)?;
+            if rules.iter().any(|rule| rule.is_tokens && rule.name == name) {
+                let value = tree.labels.split_off(tree.nodes[index].value.start as usize);
+                tree.labels +=
+                    &value.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+            }
+            tree.extend(index);
+            Ok(index)
+        };
+
+        sorted.clear();
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute
+                .or_else(|error| ill_formed(format!("in the tag <{element}>, {error}")))?;
+            let name = attribute.key.into_inner();
+            check_name(name)?;
+            if !tag[..name.as_ptr().addr() - tag.as_ptr().addr()].ends_with(is_space) {
+                return ill_formed(format!("no space before the attribute {}", quote(name)));
+            }
+            sorted.push(add(tree, name, &attribute.value, budget)?);
+        }
+        sorted.sort_unstable_by_key(|&index| (tree.name(index).len(), tree.name(index)));
+        if let Some(pair) = sorted.windows(2).find(|pair| tree.name(pair[0]) == tree.name(pair[1]))
+        {
+            return ill_formed(format!(
+                "the attribute {} twice in one tag",
+                quote(tree.name(pair[0]))
+            ));
+        }
+        for rule in rules {
+            let found = sorted.binary_search_by_key(&(rule.name.len(), &*rule.name), |&index| {
+                (tree.name(index).len(), tree.name(index))
+            });
+            if let (Err(_), Some(default)) = (found, &rule.default) {
+                budget.expand(default, |budget| add(tree, &rule.name, default, budget))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_tag(&mut self, name: &str, events: &Events) -> Checked<()> {
+        self.scratch.run = None;
+        let Some((element, content_start)) = self.scratch.open.pop() else { return Ok(()) };
+        check_end_tag(name, Some(self.tree.name(element)))?;
+        if self.raw.has_element(name.as_bytes()) {
+            let nodes = &mut self.tree.nodes;
+            let attributes =
+                nodes[element + 1..].iter().take_while(|node| node.kind == Kind::Attribute).count();
+            nodes.truncate(element + 1 + attributes);
+            self.tree.text.truncate(nodes[element].value.start as usize);
+            self.text(
+                Kind::CData,
+                &String::from_utf8_lossy(&events.bytes[content_start..events.start]),
+            );
+            self.scratch.run = None;
+        }
+        self.tree.extend(element);
+        Ok(())
+    }
+}
+
+pub fn check_end_tag(name: &str, open: Option<&str>) -> Checked<()> {
+    let found = || quote(format!("</{name}>"));
+    match open {
+        Some(open) if open == name => Ok(()),
+        Some(open) => ill_formed(format!("expected </{open}>, found {}", found())),
+        None => ill_formed(format!("{} closes nothing", found())),
+    }
+}

@@ -1,0 +1,230 @@
+//! Writes a [`Tree`] as JSON.
+
+use std::borrow::Cow;
+
+use howdah_core::number::Numeral;
+use howdah_core::{Error, Result, quote};
+use howdah_json::text::write_string;
+
+use crate::options::{Options, Style, Type};
+use crate::org_json;
+use crate::syntax::is_space;
+use crate::tree::{Kind, Tree};
+
+pub struct Writer<'a> {
+    pub tree: &'a Tree,
+    pub options: &'a Options,
+    pub links: &'a mut Links,
+    pub out: &'a mut Vec<u8>,
+}
+
+/// Ties together the children of an element that share a key.
+#[derive(Default)]
+pub struct Links {
+    sorted: Vec<u32>,
+    /// By node: the next one with its key, or 0.
+    next: Vec<u32>,
+    is_repeat: Vec<bool>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn record(&mut self) -> Result<()> {
+        let Links { next, is_repeat, .. } = &mut *self.links;
+        next.clear();
+        next.resize(self.tree.nodes.len(), 0);
+        is_repeat.clear();
+        is_repeat.resize(self.tree.nodes.len(), false);
+        if self.options.unwrap {
+            self.value(0)?;
+        } else {
+            self.out.push(b'{');
+            self.write_key(0);
+            self.value(0)?;
+            self.out.push(b'}');
+        }
+        self.out.push(b'\n');
+        Ok(())
+    }
+
+    /// Whether the key has an `@`, and its name.
+    fn key(&self, node: usize) -> (bool, &'a str) {
+        let name = self.tree.name(node);
+        let local = if self.options.strip_namespaces {
+            name.rsplit(':').next().filter(|local| !local.is_empty())
+        } else {
+            None
+        };
+        match self.tree.nodes[node].kind {
+            Kind::Text | Kind::CData => (false, org_json::TEXT_KEY),
+            kind => (
+                kind == Kind::Attribute && self.options.style != Style::OrgJson,
+                local.unwrap_or(name),
+            ),
+        }
+    }
+
+    fn write_key(&mut self, node: usize) {
+        let (is_marked, name) = self.key(node);
+        self.out.extend_from_slice(if is_marked { b"\"@" } else { b"\"" });
+        self.out.extend_from_slice(name.as_bytes());
+        self.out.extend_from_slice(b"\":");
+    }
+
+    fn is_member(&self, node: usize) -> bool {
+        let is_org_json = self.options.style == Style::OrgJson;
+        match self.tree.nodes[node].kind {
+            Kind::Element => true,
+            Kind::Attribute => {
+                let is_declaration = || self.tree.name(node).split(':').next() == Some("xmlns");
+                !(self.options.strip_namespaces && is_declaration())
+            }
+            Kind::Text => is_org_json && !org_json::trim(self.tree.value(node)).is_empty(),
+            Kind::CData => is_org_json && !self.tree.value(node).is_empty(),
+        }
+    }
+
+    /// Sorting keeps this fast where an element has very many distinct names.
+    fn link_members(&mut self, element: usize) -> usize {
+        let mut sorted = std::mem::take(&mut self.links.sorted);
+        sorted.clear();
+        sorted.extend(
+            self.tree
+                .children(element)
+                .filter(|&node| self.is_member(node))
+                .map(|node| node as u32),
+        );
+        let order = |node: u32| {
+            let (is_marked, name) = self.key(node as usize);
+            (name.len(), is_marked, name)
+        };
+        sorted.sort_unstable_by_key(|&node| (order(node), node));
+        let mut keys = sorted.len();
+        for pair in sorted.windows(2) {
+            if self.key(pair[0] as usize) == self.key(pair[1] as usize) {
+                self.links.next[pair[0] as usize] = pair[1];
+                self.links.is_repeat[pair[1] as usize] = true;
+                keys -= 1;
+            }
+        }
+        self.links.sorted = sorted;
+        keys
+    }
+
+    fn own_text(&self, element: usize) -> Cow<'a, str> {
+        let tree = self.tree;
+        let is_text = |&node: &usize| matches!(tree.nodes[node].kind, Kind::Text | Kind::CData);
+        let mut runs = tree.children(element).filter(is_text).map(|node| tree.value(node));
+        let has_elements =
+            tree.children(element).any(|node| tree.nodes[node].kind == Kind::Element);
+        match self.options.style {
+            Style::OrgJson => "".into(),
+            Style::Xmltodict if has_elements => runs.collect::<String>().trim().to_owned().into(),
+            Style::Xmltodict => tree.value(element).trim().into(),
+            Style::Howdah if has_elements && runs.all(|run| run.chars().all(is_space)) => "".into(),
+            Style::Howdah if self.options.trim => tree.value(element).trim_matches(is_space).into(),
+            Style::Howdah => tree.value(element).into(),
+        }
+    }
+
+    fn value(&mut self, node: usize) -> Result<()> {
+        let tree = self.tree;
+        if tree.nodes[node].kind != Kind::Element {
+            return self.scalar(node, node, tree.value(node));
+        }
+        let keys = self.link_members(node);
+        let text = self.own_text(node);
+        if keys == 0 {
+            return self.scalar(node, node, &text);
+        }
+        let is_bare = keys == 1 && self.options.style == Style::OrgJson;
+        let mut opener = b'{';
+        for member in tree.children(node) {
+            if self.links.is_repeat[member] || !self.is_member(member) {
+                continue;
+            }
+            if is_bare && self.key(member).1 == org_json::TEXT_KEY {
+                return self.values(node, member);
+            }
+            self.out.push(std::mem::replace(&mut opener, b','));
+            self.write_key(member);
+            self.values(node, member)?;
+        }
+        if !text.is_empty() {
+            self.out.extend_from_slice(b",\"#text\":");
+            self.scalar(node, node, &text)?;
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    /// The value of `first`, or the array of all its parent's members with its key.
+    fn values(&mut self, parent: usize, first: usize) -> Result<()> {
+        let kind = self.tree.nodes[first].kind;
+        let is_array = self.links.next[first] != 0
+            || kind == Kind::Element
+                && self.options.arrays.has_element(self.tree.name(first).as_bytes());
+        let (mut node, mut opener) = (first, b'[');
+        while node != 0 {
+            if is_array {
+                self.out.push(std::mem::replace(&mut opener, b','));
+            }
+            match self.tree.nodes[node].kind {
+                Kind::Text | Kind::CData => self.scalar(parent, node, self.tree.value(node))?,
+                _ => self.value(node)?,
+            }
+            node = self.links.next[node] as usize;
+        }
+        if is_array {
+            self.out.push(b']');
+        }
+        Ok(())
+    }
+
+    /// Writes the `text` of `node`, with the type of `owner`'s name.
+    fn scalar(&mut self, owner: usize, node: usize, text: &str) -> Result<()> {
+        let name = self.tree.name(owner);
+        let is_attribute = self.tree.nodes[owner].kind == Kind::Attribute;
+        let typed = self.options.types.iter().find(|(names, _)| {
+            if is_attribute {
+                names.has_attribute(name.as_bytes())
+            } else {
+                names.has_element(name.as_bytes())
+            }
+        });
+        match (typed, self.options.style, self.tree.nodes[node].kind) {
+            (Some((_, wanted)), ..) => {
+                return write_typed(name, text.trim_matches(is_space), *wanted, self.out);
+            }
+            (_, Style::Xmltodict, Kind::Element) if text.is_empty() => {
+                self.out.extend_from_slice(b"null")
+            }
+            (_, Style::OrgJson, Kind::Text) => {
+                org_json::write_guessed(org_json::trim(text), self.out)
+            }
+            (_, Style::OrgJson, Kind::Attribute) => org_json::write_guessed(text, self.out),
+            _ => write_string(text.as_bytes(), self.out),
+        }
+        Ok(())
+    }
+}
+
+fn write_typed(name: &str, text: &str, wanted: Type, out: &mut Vec<u8>) -> Result<()> {
+    let is = |word: &str| text.eq_ignore_ascii_case(word);
+    match (wanted, Numeral::parse(text.as_bytes())) {
+        _ if text.is_empty() => out.extend_from_slice(b"null"),
+        (Type::Boolean, _) if is("true") || is("1") => out.extend_from_slice(b"true"),
+        (Type::Boolean, _) if is("false") || is("0") => out.extend_from_slice(b"false"),
+        (Type::Number, Some(number)) => {
+            number.write_without_exponent(out);
+            out.extend(text.bytes().skip_while(|byte| !matches!(byte, b'e' | b'E')));
+        }
+        _ => {
+            let wanted = if wanted == Type::Number { "a number" } else { "true or false" };
+            return Err(Error::data(format!(
+                "{name} is {}, but --type says that it is {wanted}",
+                quote(text)
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! XML records as JSON.
+//!
+//! quick-xml fills a flat [`tree::Tree`], which [`json`] writes in any style. Plain records in
+//! the default style skip both, through [`vector`].
+
+mod content;
+mod doctype;
+mod entities;
+mod extent;
+mod json;
+mod options;
+mod org_json;
+mod reader;
+mod skeleton;
+pub mod syntax;
+mod tree;
+mod vector;
+
+pub use options::{Names, Options, Style, Type};
+pub use reader::XmlReader;

@@ -1,0 +1,67 @@
+use std::str::FromStr;
+
+use bstr::ByteSlice;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Empty for each top-level element.
+    pub records: Names,
+    pub unwrap: bool,
+    pub trim: bool,
+    pub strip_namespaces: bool,
+    pub arrays: Names,
+    pub raw: Names,
+    pub types: Vec<(Names, Type)>,
+    pub style: Style,
+}
+
+/// Element names, and attribute names after an `@`. One without a prefix matches under any.
+#[derive(Clone, Debug, Default)]
+pub struct Names(pub Vec<String>);
+
+impl Names {
+    #[inline]
+    pub fn has_element(&self, name: &[u8]) -> bool {
+        self.0.iter().any(|wanted| matches(wanted, name))
+    }
+
+    pub fn has_attribute(&self, name: &[u8]) -> bool {
+        self.0
+            .iter()
+            .filter_map(|wanted| wanted.strip_prefix('@'))
+            .any(|wanted| matches(wanted, name))
+    }
+}
+
+#[inline]
+fn matches(wanted: &str, name: &[u8]) -> bool {
+    name.strip_suffix(wanted.as_bytes())
+        .is_some_and(|prefix| prefix.last_byte().is_none_or(|last| last == b':'))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    #[default]
+    Howdah,
+    Xmltodict,
+    OrgJson,
+}
+
+impl FromStr for Style {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "howdah" => Ok(Self::Howdah),
+            "xmltodict" => Ok(Self::Xmltodict),
+            "org-json" => Ok(Self::OrgJson),
+            _ => Err("use howdah, xmltodict or org-json"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Number,
+    Boolean,
+}

@@ -1,0 +1,172 @@
+//! Finds the records in a stream of XML.
+
+use howdah_core::{
+    BOM, Doubt, End, Error, Fault, Output, Reader, Recovery, Result, Resume, Route, Step, Stepped,
+};
+use howdah_scan::{is_space, skip_space};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::content::{Builder, Events, Scratch};
+use crate::extent::{self, Extent, tag_name};
+use crate::json::{Links, Writer};
+use crate::options::Options;
+use crate::skeleton::{Skeleton, Surroundings};
+use crate::tree::Tree;
+use crate::vector::{self, Converter};
+
+/// A record longer than this gets its tree only once its end is in view, so that one that
+/// never ends is refused quickly and without filling the memory.
+const LONG_RECORD: usize = 1 << 20;
+/// What the tree's 32-bit offsets can address, with room for entities.
+const LONGEST_RECORD: usize = 1 << 31;
+
+pub struct XmlReader {
+    options: Options,
+    route: Route,
+    skeleton: Skeleton,
+    has_records: bool,
+    keys: Vec<u64>,
+    tree: Tree,
+    scratch: Scratch,
+    links: Links,
+}
+
+impl XmlReader {
+    pub fn new(options: Options, route: Route) -> Self {
+        Self {
+            route: if vector::suits(&options) { route } else { Route::General },
+            options,
+            skeleton: Skeleton::default(),
+            has_records: false,
+            keys: Vec::new(),
+            tree: Tree::default(),
+            scratch: Scratch::default(),
+            links: Links::default(),
+        }
+    }
+
+    #[inline]
+    fn is_record(&self, name: &[u8]) -> bool {
+        self.options.records.0.is_empty() || self.options.records.has_element(name)
+    }
+
+    fn parent(&self) -> Option<&str> {
+        self.skeleton.around.ancestors.last().map(String::as_str)
+    }
+
+    #[inline]
+    fn record(&mut self, bytes: &[u8], end: End, out: &mut Vec<u8>) -> Stepped {
+        self.has_records = true;
+        let declarations = &self.skeleton.around.declarations;
+        if self.route == Route::Vector && declarations.attributes.is_empty() {
+            let (start, has_own_entities) = (out.len(), !declarations.entities.is_empty());
+            let mut converter = Converter {
+                bytes,
+                out,
+                options: &self.options,
+                has_own_entities,
+                keys: &mut self.keys,
+            };
+            match converter.record() {
+                Some(len) => return Ok(Step::Record(len)),
+                None => out.truncate(start),
+            }
+        }
+        self.general_record(bytes, end, out)
+    }
+
+    #[inline(never)]
+    fn general_record(&mut self, bytes: &[u8], end: End, out: &mut Vec<u8>) -> Stepped {
+        let (near, far) = bytes.split_at(bytes.len().min(LONG_RECORD));
+        let mut len = self.parse(near, if far.is_empty() { end } else { End::More })?;
+        if len.is_none() && !far.is_empty() {
+            let whole = match extent::measure(bytes, self.parent(), |_| false).0 {
+                Extent::OutOfView if end != End::File => return Ok(Step::More),
+                Extent::Ends(len) => &bytes[..len],
+                _ => bytes,
+            };
+            if whole.len() > LONGEST_RECORD {
+                return Err(Error::data(
+                    "an XML record over 2 GiB; pick smaller records with --record",
+                )
+                .into());
+            }
+            len = self.parse(whole, End::File)?;
+        }
+        let Some(len) = len else { return Ok(Step::More) };
+        let mut writer =
+            Writer { tree: &self.tree, options: &self.options, links: &mut self.links, out };
+        writer.record().map(|()| Step::Record(len)).map_err(Fault::in_record(len))
+    }
+
+    fn parse(&mut self, bytes: &[u8], end: End) -> std::result::Result<Option<usize>, Box<Fault>> {
+        let mut events = Events::new(bytes, end);
+        let declarations = &self.skeleton.around.declarations;
+        let mut builder = Builder {
+            tree: &mut self.tree,
+            declarations,
+            raw: &self.options.raw,
+            scratch: &mut self.scratch,
+        };
+        match builder.element(&mut events) {
+            Ok(is_whole) => Ok(is_whole.then(|| events.position())),
+            Err(problem) => Err(problem.at(events.start, Recovery::Search)),
+        }
+    }
+}
+
+impl Reader for XmlReader {
+    fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
+        self.skeleton.open(state.map(Surroundings::deserialize).transpose()?.unwrap_or_default());
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+        match bytes {
+            [first, ..] if is_space(*first) => Ok(Step::Pass(skip_space(bytes, 0))),
+            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, end),
+            [b'<', tag @ ..] => match tag_name(tag) {
+                None if end != End::File => Ok(Step::More),
+                name if self.is_record(name.unwrap_or(tag)) => {
+                    self.record(bytes, end, &mut out.bytes)
+                }
+                _ => self.skeleton.step(bytes, end),
+            },
+            // Files that were joined with `cat` keep their byte order marks.
+            _ if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
+            _ => self.skeleton.step(bytes, end),
+        }
+    }
+
+    fn resume(&mut self, bytes: &[u8], end: End) -> Resume {
+        let own_name = tag_name(&bytes[1..]);
+        let is_alike =
+            |name: &[u8]| Some(name) == own_name || self.options.records.has_element(name);
+        extent::resume(bytes, end, self.parent(), is_alike)
+    }
+
+    fn state(&self) -> Value {
+        json!(self.skeleton.around)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.skeleton.close()
+    }
+
+    fn doubts(&self) -> Vec<Doubt> {
+        self.skeleton
+            .doubt(&self.options.records)
+            .filter(|_| !self.has_records)
+            .into_iter()
+            .collect()
+    }
+
+    fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {
+        let name_end = tag_name(&record[1..]).map(|name| name.len() + 2);
+        let first_attribute =
+            record.iter().take(80).position(|byte| b"=>".contains(byte)).map(|at| at + 1);
+        name_end.into_iter().chain(first_attribute).collect()
+    }
+}
