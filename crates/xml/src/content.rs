@@ -1,7 +1,7 @@
 //! The general path: quick-xml's events, checked, become a [`Tree`].
 
 use howdah_core::{End, Error, MAX_DEPTH, quote};
-use quick_xml::errors::{IllFormedError, SyntaxError};
+use quick_xml::errors::IllFormedError;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::entities::{
@@ -45,8 +45,8 @@ impl<'a> Events<'a> {
             Ok(Event::Eof) => Ok(None),
             Ok(Event::Text(_)) if may_go_on => Ok(None),
             Ok(event) => Ok(Some(event)),
-            Err(quick_xml::Error::Syntax(error))
-                if self.end != End::File && self.is_unfinished(error) =>
+            Err(quick_xml::Error::Syntax(_))
+                if self.end != End::File && self.is_unfinished() =>
             {
                 Ok(None)
             }
@@ -60,12 +60,10 @@ impl<'a> Events<'a> {
         }
     }
 
-    fn is_unfinished(&self, error: SyntaxError) -> bool {
-        match error {
-            SyntaxError::InvalidBangMarkup => self.bytes.len() < self.start + 3,
-            // quick-xml also calls markup unclosed that ends well but starts wrongly.
-            _ => self.position() == self.bytes.len(),
-        }
+    /// quick-xml also calls markup unclosed that ends well but starts wrongly, and stops before
+    /// a `<` or `<!` that nothing follows.
+    fn is_unfinished(&self) -> bool {
+        self.position() == self.bytes.len() || self.bytes.len() < self.start + 3
     }
 }
 
