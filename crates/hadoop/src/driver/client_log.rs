@@ -14,6 +14,8 @@ use super::storage::{ask_hadoop, escape_glob};
 use super::task::{Counters, Report};
 use crate::protocol;
 
+const JOB_COUNTERS: &str = " Counters: ";
+
 /// What the passes of a step have shown so far.
 #[derive(Default, Serialize, Deserialize)]
 struct Ledger {
@@ -68,7 +70,7 @@ pub fn audit_job(
         };
         let mut verdict = step.audit_splits(&own.iter().filter(is_certain).collect::<Vec<_>>())?;
         if succeeded && matches!(verdict, Verdict::Sound) {
-            if !log.contains("Counters: ") {
+            if !log.contains(JOB_COUNTERS) {
                 return Err(Error::usage(
                     "Hadoop printed no counters, which the audit needs; let its client log at level INFO",
                 ));
@@ -136,6 +138,8 @@ fn fetch(folder: &str) -> Result<Vec<Report>> {
 
 /// Our group of the counters that the client prints when a job ends.
 fn counters(log: &str) -> Counters {
+    // The local job runner also prints each task's own, before the job's.
+    let log = log.rsplit_once(JOB_COUNTERS).map_or("", |(_, counters)| counters);
     let ours = log
         .lines()
         .skip_while(|line| *line != "\thowdah")

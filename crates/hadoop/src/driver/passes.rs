@@ -80,6 +80,8 @@ impl Step {
             (MIN_SPLIT_SIZE, split_size.to_string()),
             // Hadoop takes the larger of the least size and the size that gives this many tasks.
             ("mapreduce.job.maps", (self.bytes_of(&inputs) / split_size + 1).to_string()),
+            // The local job runner ignores that, and goes by the block size.
+            ("fs.local.block.size", split_size.min(1 << 40).to_string()),
             ("howdah.pass", number.to_string()),
         ];
         let may_skip = pass.codec == Some(Codec::None) && pass.delimiter != "\n";
