@@ -40,6 +40,8 @@ make_stage() {
     stage_path=${opt_output%/}/.howdah-$timestamp
   elif [[ $file_system == file:* ]]; then
     stage_path=$work/landing
+    TUNING+=("hadoop.tmp.dir=$TMPDIR")
+    [[ $TMPDIR == *[[:space:]]* ]] || export HADOOP_CLIENT_OPTS="-Djava.io.tmpdir=$TMPDIR ${HADOOP_CLIENT_OPTS:-}"
     return
   else
     stage_path=${file_system%/}/tmp/howdah-$timestamp-$$

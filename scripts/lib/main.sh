@@ -14,6 +14,9 @@ main() {
   trap 'fail 130 interrupted' INT
   trap 'fail 143 terminated' TERM
   trap 'exit 129' HUP
+  # What a killed child leaves there then goes with the rest.
+  mkdir "$work/tmp"
+  export TMPDIR=$work/tmp
 
   job options "$work/options" -- "$@"
   [[ -e $work/options ]] || return 0

@@ -41,6 +41,13 @@ struct Shape {
     has_trailing_tabs: bool,
 }
 
+impl Layout {
+    fn given_shape(&self) -> Option<Shape> {
+        let names = self.columns.clone()?;
+        Some(Shape { delimiter: self.delimiter.unwrap_or(b','), names, has_trailing_tabs: false })
+    }
+}
+
 pub struct CsvReader<S> {
     sink: S,
     layout: Layout,
@@ -52,16 +59,13 @@ pub struct CsvReader<S> {
 
 impl<S: RowSink> CsvReader<S> {
     pub fn new(layout: Layout, route: Route, sink: S) -> Self {
-        Self { sink, layout, route, shape: None, splitter: Splitter::new(b',', route) }
-    }
-
-    fn given_shape(&self) -> Option<Shape> {
-        let Layout { delimiter, columns, .. } = self.layout.clone();
-        Some(Shape {
-            delimiter: delimiter.unwrap_or(b','),
-            names: columns?,
-            has_trailing_tabs: false,
-        })
+        Self {
+            sink,
+            shape: layout.given_shape(),
+            layout,
+            route,
+            splitter: Splitter::new(b',', route),
+        }
     }
 
     fn adopt(&mut self, shape: Shape, out: &mut Output) -> Result<()> {
@@ -115,7 +119,11 @@ impl<S: RowSink> Reader for CsvReader<S> {
     fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
         self.shape = None;
         let Some(state) = state else { return Ok(()) };
-        let shape = Option::deserialize(state)?.or_else(|| self.given_shape());
+        let shape = if state.is_null() {
+            self.layout.given_shape()
+        } else {
+            Shape::deserialize(state).ok()
+        };
         self.adopt(
             shape.ok_or_else(|| Error::cut("only the first split of a file has the header"))?,
             out,
@@ -171,8 +179,12 @@ impl<S: RowSink> Reader for CsvReader<S> {
     }
 
     fn state(&self) -> Value {
-        // What the flags say is what a task that was told nothing assumes.
-        json!(self.shape.as_ref().filter(|_| self.shape != self.given_shape()))
+        match &self.shape {
+            // A task that was told nothing assumes what the flags say.
+            shape if *shape == self.layout.given_shape() => Value::Null,
+            Some(shape) => json!(shape),
+            None => json!("before the first row"),
+        }
     }
 
     fn header(&self) -> Option<&[String]> {

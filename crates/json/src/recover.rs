@@ -46,8 +46,8 @@ pub fn marks(bytes: &[u8]) -> impl Iterator<Item = (usize, Mark)> {
 
 pub enum Balance {
     At(usize),
-    /// The brackets cannot be trusted from here on.
-    Lost(usize),
+    /// The brackets cannot be trusted.
+    Lost,
     Open,
 }
 
@@ -59,8 +59,8 @@ pub fn balance(bytes: &[u8]) -> Balance {
     };
     let found = marks(bytes).find_map(|(at, mark)| match mark {
         Mark::Close(0) => Some(Balance::At(at + 1)),
-        Mark::BrokenString => Some(Balance::Lost(at)),
-        Mark::Open(_) if starts_record(at) => Some(Balance::Lost(at)),
+        Mark::BrokenString => Some(Balance::Lost),
+        Mark::Open(_) if starts_record(at) => Some(Balance::Lost),
         _ => None,
     });
     found.unwrap_or(Balance::Open)
@@ -71,7 +71,7 @@ pub fn nested(bytes: &[u8]) -> Resume {
     let len = match bytes[0] {
         b'{' | b'[' => match balance(bytes) {
             Balance::At(len) => len,
-            Balance::Lost(_) => return Resume::Unknown,
+            Balance::Lost => return Resume::Unknown,
             Balance::Open => return Resume::More,
         },
         _ => match bytes.find_byteset(",]}\"[{") {
@@ -101,7 +101,7 @@ pub fn top_level(bytes: &[u8], end: End) -> Resume {
     match balance(bytes) {
         Balance::At(len) => return Resume::At(len),
         Balance::Open if end != End::File => return Resume::More,
-        Balance::Open | Balance::Lost(_) => {}
+        Balance::Open | Balance::Lost => {}
     }
     let Some(line_end) = line_end else { return or_all(None) };
     let has_bracket_alone = bytes[1..line_end].trim_ascii().is_empty();

@@ -1,6 +1,5 @@
 //! Which values of the input are records.
 
-use bstr::ByteSlice;
 use howdah_core::{End, Result};
 use howdah_scan::skip_space;
 
@@ -60,13 +59,14 @@ impl Selection {
                 _ => Role::Ignored,
             },
             (Self::Member(name), b'{') => {
-                let in_reach = &bytes[..bytes.len().min(MEMBER_REACH)];
-                let may_wait = end == End::More && bytes.len() < MEMBER_REACH;
-                role_by_member(in_reach, name).unwrap_or(if may_wait {
-                    Role::Undecided
-                } else {
-                    Role::Wrapper
-                })
+                match search(&bytes[..bytes.len().min(MEMBER_REACH)], name) {
+                    Search::Found | Search::Broken { has_nested: false } => Role::Record,
+                    Search::Absent | Search::Broken { has_nested: true } => Role::Wrapper,
+                    Search::Open { .. } if bytes.len() >= MEMBER_REACH => Role::Wrapper,
+                    Search::Open { has_nested: true } if end != End::More => Role::Wrapper,
+                    Search::Open { .. } if end == End::File => Role::Record,
+                    Search::Open { .. } => Role::Undecided,
+                }
             }
             (Self::Member(_), b'[') => Role::Wrapper,
             (Self::Member(_), _) => Role::Ignored,
@@ -74,42 +74,53 @@ impl Selection {
     }
 }
 
-/// `None` if the bytes run out first. An object whose own syntax is broken counts as a record,
-/// so that it is reported as a bad one; a fault further in may be that of a record inside it.
-fn role_by_member(bytes: &[u8], name: &str) -> Option<Role> {
-    let mut at = 0;
-    for is_name in [true, false].into_iter().cycle() {
+/// An object that is broken or cut short is a bad record, unless records may be nested in it:
+/// `--skip-bad` would then drop those with it.
+enum Search {
+    Found,
+    Absent,
+    Broken { has_nested: bool },
+    Open { has_nested: bool },
+}
+
+/// Looks for a member of the object that `bytes` starts with.
+fn search(bytes: &[u8], name: &str) -> Search {
+    let (mut at, mut is_name, mut has_nested) = (0, true, false);
+    loop {
         let start = skip_space(bytes, at + 1);
-        let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
-        let len = match (vector::skip(rest, 0), rest[0]) {
-            (_, b'}') if at == 0 => return Some(Role::Wrapper),
-            (_, first) if is_name && first != b'"' => break,
-            (Some(len), _) => len,
-            (None, b'{' | b'[') => match balance(rest) {
-                Balance::At(len) => len,
-                Balance::Lost(at) if bytes[..start + at].contains_str("\n") => {
-                    return Some(Role::Wrapper);
+        let rest = &bytes[start..];
+        let len = match rest.first() {
+            None => return Search::Open { has_nested },
+            Some(b'}') if at == 0 => return Search::Absent,
+            Some(&first) if is_name && first != b'"' => return Search::Broken { has_nested },
+            Some(b'{' | b'[') => {
+                has_nested = true;
+                match vector::skip(rest, 0).map_or_else(|| balance(rest), Balance::At) {
+                    Balance::At(len) => len,
+                    Balance::Lost => return Search::Broken { has_nested },
+                    Balance::Open => return Search::Open { has_nested },
                 }
-                Balance::Lost(_) => break,
-                Balance::Open => return None,
-            },
-            (None, _) => match extent::value_len(rest, End::More) {
-                Ok(len) => len?,
-                Err(_) => break,
+            }
+            Some(_) => match vector::skip(rest, 0)
+                .map_or_else(|| extent::value_len(rest, End::More), |len| Ok(Some(len)))
+            {
+                Ok(Some(len)) => len,
+                Ok(None) => return Search::Open { has_nested },
+                Err(_) => return Search::Broken { has_nested },
             },
         };
         if is_name
             && raw::string_body(&rest[..len])
                 .is_some_and(|body| text::decode(body) == name.as_bytes())
         {
-            break;
+            return Search::Found;
         }
         at = skip_space(bytes, start + len);
-        match (is_name, bytes.get(at)?) {
-            (true, b':') | (false, b',') => {}
-            (false, b'}') => return Some(Role::Wrapper),
-            _ => break,
+        match (is_name, bytes.get(at)) {
+            (true, Some(b':')) | (false, Some(b',')) => is_name = !is_name,
+            (false, Some(b'}')) => return Search::Absent,
+            (_, Some(_)) => return Search::Broken { has_nested },
+            (_, None) => return Search::Open { has_nested },
         }
     }
-    Some(Role::Record)
 }
