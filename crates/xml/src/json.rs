@@ -39,7 +39,9 @@ impl<'a> Writer<'a> {
         } else {
             self.out.push(b'{');
             self.write_key(0);
+            let start = self.out.len();
             self.value(0)?;
+            self.end_lone_value(start);
             self.out.push(b'}');
         }
         self.out.push(b'\n');
@@ -78,7 +80,7 @@ impl<'a> Writer<'a> {
                 let is_declaration = || self.tree.name(node).split(':').next() == Some("xmlns");
                 !(self.options.strip_namespaces && is_declaration())
             }
-            Kind::Text => is_org_json && !org_json::trim(self.tree.value(node)).is_empty(),
+            Kind::Text => is_org_json && !org_json::trim_run(self.tree.value(node)).is_empty(),
             Kind::CData => is_org_json && !self.tree.value(node).is_empty(),
         }
     }
@@ -136,7 +138,10 @@ impl<'a> Writer<'a> {
         if keys == 0 {
             return self.scalar(node, node, &text);
         }
-        let is_bare = keys == 1 && self.options.style == Style::OrgJson;
+        // org.json leaves `<meta content="x"/>` an object.
+        let is_bare = keys == 1
+            && self.options.style == Style::OrgJson
+            && tree.children(node).any(|child| tree.nodes[child].kind != Kind::Attribute);
         let mut opener = b'{';
         for member in tree.children(node) {
             if self.links.is_repeat[member] || !self.is_member(member) {
@@ -163,6 +168,7 @@ impl<'a> Writer<'a> {
         let is_array = self.links.next[first] != 0
             || kind == Kind::Element
                 && self.options.arrays.has_element(self.tree.name(first).as_bytes());
+        let start = self.out.len();
         let (mut node, mut opener) = (first, b'[');
         while node != 0 {
             if is_array {
@@ -176,8 +182,16 @@ impl<'a> Writer<'a> {
         }
         if is_array {
             self.out.push(b']');
+        } else {
+            self.end_lone_value(start);
         }
         Ok(())
+    }
+
+    fn end_lone_value(&mut self, start: usize) {
+        if self.options.style == Style::OrgJson {
+            org_json::nest_if_array(start, self.out);
+        }
     }
 
     /// Writes the `text` of `node`, with the type of `owner`'s name.
@@ -199,7 +213,7 @@ impl<'a> Writer<'a> {
                 self.out.extend_from_slice(b"null")
             }
             (_, Style::OrgJson, Kind::Text) => {
-                org_json::write_guessed(org_json::trim(text), self.out)
+                org_json::write_guessed(org_json::trim_run(text), self.out)
             }
             (_, Style::OrgJson, Kind::Attribute) => org_json::write_guessed(text, self.out),
             _ => write_string(text.as_bytes(), self.out),
