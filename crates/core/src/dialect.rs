@@ -6,6 +6,9 @@ use bstr::ByteSlice;
 
 use crate::tsv;
 
+/// Readers drop this from the start of a file, unless a quote or a backslash comes first.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Tsv,
@@ -49,11 +52,7 @@ impl Dialect {
             (Self::Tsv | Self::Hive, None) => out.extend_from_slice(tsv::NULL),
             (Self::Pig | Self::Csv, None) => {}
             (Self::Tsv, Some(text)) => tsv::escape(text, out),
-            (Self::Hive, Some(text)) => text.iter().for_each(|&byte| match byte {
-                // Hive reads `\t` as the letter t.
-                b'\t' => out.extend_from_slice(b"\\\t"),
-                _ => tsv::escape_byte(byte, out),
-            }),
+            (Self::Hive, Some(text)) => write_for_hive(text, out),
             (Self::Pig, Some(text)) => {
                 let breaks_row = |byte: &u8| b"\t\n\r".contains(byte);
                 out.extend(text.iter().map(|byte| if breaks_row(byte) { b' ' } else { *byte }));
@@ -62,12 +61,27 @@ impl Dialect {
             }
             // Quotes tell the empty string from null, and `\.` from PostgreSQL's end of data.
             (Self::Csv, Some(text @ (b"" | b"\\."))) => write_quoted(text, out),
-            (Self::Csv, Some(text)) if text.find_byteset(",\"\n\r").is_some() => {
+            (Self::Csv, Some(text))
+                if text.find_byteset(",\"\n\r").is_some() || text.starts_with(BYTE_ORDER_MARK) =>
+            {
                 write_quoted(text, out);
             }
             (Self::Csv, Some(text)) => out.extend_from_slice(text),
         }
         true
+    }
+}
+
+fn write_for_hive(text: &[u8], out: &mut Vec<u8>) {
+    if text.starts_with(BYTE_ORDER_MARK) {
+        out.push(b'\\');
+    }
+    for &byte in text {
+        match byte {
+            // Hive reads `\t` as the letter t.
+            b'\t' => out.extend_from_slice(b"\\\t"),
+            _ => tsv::escape_byte(byte, out),
+        }
     }
 }
 
