@@ -47,10 +47,10 @@ pub struct BadRecordFlags {
     pub max_bad: Option<u64>,
 }
 
-impl BadRecordFlags {
-    /// How many may be skipped, if any.
-    pub fn limit(&self) -> Option<u64> {
-        self.max_bad.or(self.skip_bad.then_some(u64::MAX))
+impl InputFlags {
+    /// How many bad records may be skipped, if any.
+    pub fn max_bad(&self) -> Option<u64> {
+        self.bad.max_bad.or((self.bad.skip_bad || self.rejects.is_some()).then_some(u64::MAX))
     }
 }
 

@@ -57,6 +57,18 @@ impl Session {
         }
     }
 
+    pub fn rules(&self, input: &InputFlags) -> Rules {
+        let drivers_limit = self.host.task().and_then(|task| task.assignment.max_bad);
+        let max_bad = input.max_bad().into_iter().chain(drivers_limit).min();
+        let keeps_bom = self.host.incoming().is_ours;
+        Rules {
+            encoding: input.encoding,
+            keeps_bom,
+            max_record_bytes: input.max_record_bytes,
+            max_bad,
+        }
+    }
+
     /// Runs a tool that writes rows.
     pub fn write_table(
         &mut self,
@@ -99,14 +111,9 @@ impl Session {
         table: TableFlags,
     ) -> Result<()> {
         self.description().format = format;
-        let assignment = self.host.task().map(|task| &task.assignment);
-        let order = assignment.map_or(Order::Run, |assignment| assignment.order);
-        let own_limit = input.bad.limit().or(input.rejects.as_ref().map(|_| u64::MAX));
-        let max_bad =
-            own_limit.into_iter().chain(assignment.and_then(|assignment| assignment.max_bad)).min();
-        let rules =
-            Rules { encoding: input.encoding, max_record_bytes: input.max_record_bytes, max_bad };
-        self.note.max_bad = own_limit;
+        let order = self.host.task().map_or(Order::Run, |task| task.assignment.order);
+        let rules = self.rules(input);
+        self.note.max_bad = input.max_bad();
         if input.rejects.is_some() {
             self.host.require_whole_input(
                 "--rejects",

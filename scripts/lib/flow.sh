@@ -52,21 +52,20 @@ with_columns() {
 
 build_steps() {
   maps=() reduces=() has_finish=''
-  # After a foreign --finish, --columns names what that writes, unless --group needs it first.
-  local early_columns=$opt_columns late_columns=''
-  if [[ -n $opt_finish && -z $opt_group && -n $opt_map ]]; then
-    early_columns='' late_columns=$opt_columns
-  fi
   if [[ $verb == join ]]; then
     build_join
-    name_columns "$last" "$opt_columns"
   else
-    new_map map "$opt_map" "$early_columns" "${opt_input[@]}"
-    [[ -n $opt_map || -n $opt_group ]] || append map 'howdah-job rows'
+    new_map map "$opt_map" '' "${opt_input[@]}"
     maps=(map)
   fi
+  # --columns supplies the names where they are first unknown, or else renames the result's.
+  if [[ -n $opt_columns && -z $(fact "$last" columns) ]]; then
+    name_columns "$last" "$opt_columns"
+    opt_columns=''
+  fi
+  [[ $verb == join || -n $opt_map$opt_group ]] || append map 'howdah-job rows'
   [[ -z $opt_group ]] || build_group
-  build_ending "$late_columns"
+  build_ending
 }
 
 build_group() {
@@ -87,8 +86,8 @@ build_ending() {
     new_step finish whole --after "$(step_file "$last")"
     has_finish=yes
     [[ -z $opt_finish ]] || append finish "$opt_finish"
-    name_columns finish "$1"
   fi
+  name_columns "$last" "$opt_columns"
   if [[ -n $opt_dialect$opt_header ]]; then
     require "$last" rows "${opt_header:+--header}${opt_header:+${opt_dialect:+ with }}${opt_dialect:+--dialect}"
     if [[ -n $opt_header || $opt_dialect == hive ]] && [[ -z $(fact "$last" columns) ]]; then

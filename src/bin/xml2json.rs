@@ -87,6 +87,7 @@ fn main() -> ExitCode {
             raw: element_names(&flags.raw)?,
             types: list::items(&flags.types).map(typed).collect::<Result<_>>()?,
             style: flags.style.unwrap_or_default(),
+            skips_bad: session.rules(&flags.input).max_bad.is_some(),
         };
         session.write_lines(XmlReader::new(options, Route::Vector), &flags.input, Format::Json)
     })

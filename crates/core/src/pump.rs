@@ -15,6 +15,8 @@ use crate::{
 pub struct Rules {
     /// Overrides what the input says of itself, unless it starts with a byte order mark.
     pub encoding: Option<&'static Encoding>,
+    /// A leading U+FEFF is data, as it is where one of our tools wrote the input.
+    pub keeps_bom: bool,
     pub max_record_bytes: usize,
     /// How many bad records may be skipped; `None` stops at the first.
     pub max_bad: Option<u64>,
@@ -22,7 +24,7 @@ pub struct Rules {
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { encoding: None, max_record_bytes: 128 << 20, max_bad: None }
+        Self { encoding: None, keeps_bom: false, max_record_bytes: 128 << 20, max_bad: None }
     }
 }
 
@@ -128,7 +130,7 @@ impl Pump<'_> {
         while window.pending().len() < BOM.len() && !window.is_drained() {
             window.fill(usize::MAX)?;
         }
-        match Encoding::for_bom(window.pending()) {
+        match Encoding::for_bom(window.pending()).filter(|_| !self.rules.keeps_bom) {
             Some((encoding, len)) => {
                 window.consume(len);
                 source.has_bom = true;

@@ -124,6 +124,10 @@ impl Top<'_> {
             readings.extend(self.row(start, delimiter)?);
         }
         readings.retain(|reading| reading.cells.len() > 1);
+        // Hadoop's trailing tab splits a row too, but into nothing more.
+        if readings.iter().any(|reading| reading.filled() > 1) {
+            readings.retain(|reading| reading.filled() > 1);
+        }
         // A bar is more often text than a delimiter.
         if readings.len() > 1 {
             readings.retain(|reading| reading.delimiter != b'|');

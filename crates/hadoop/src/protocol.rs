@@ -54,6 +54,8 @@ pub struct Assignment {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Incoming {
     pub columns: Option<Vec<String>>,
+    /// One of our tools wrote it.
+    pub is_ours: bool,
     /// The first file's header, so that all tasks agree on the columns.
     pub header: Option<Vec<String>>,
 }

@@ -45,9 +45,7 @@ impl<'a> Events<'a> {
             Ok(Event::Eof) => Ok(None),
             Ok(Event::Text(_)) if may_go_on => Ok(None),
             Ok(event) => Ok(Some(event)),
-            Err(quick_xml::Error::Syntax(_))
-                if self.end != End::File && self.is_unfinished() =>
-            {
+            Err(quick_xml::Error::Syntax(_)) if self.end != End::File && self.is_unfinished() => {
                 Ok(None)
             }
             Err(quick_xml::Error::Syntax(error)) => ill_formed(error.to_string()),
@@ -56,6 +54,7 @@ impl<'a> Events<'a> {
             Err(quick_xml::Error::IllFormed(IllFormedError::UnclosedReference)) => {
                 ill_formed(LONE_AMPERSAND)
             }
+            Err(quick_xml::Error::IllFormed(error)) => ill_formed(error.to_string()),
             Err(error) => ill_formed(error.to_string()),
         }
     }
@@ -124,7 +123,7 @@ impl Builder<'_> {
             Event::End(tag) => self.end_tag(&tag, events)?,
             Event::Text(text) => {
                 if text.as_bytes().contains(&b'>') && text.contains("]]>") {
-                    return ill_formed("]]> in text; write it as ]]&gt;");
+                    return ill_formed("]]> in text; write ]]&gt; instead");
                 }
                 self.written_text(Kind::Text, &text, budget)?;
             }
@@ -199,7 +198,7 @@ impl Builder<'_> {
             return Err(Problem::Excessive(Error::too_deep()));
         }
         let name = tag.name().into_inner();
-        check_name(name).map_err(|error| error.advise("a < in text must be written &lt;"))?;
+        check_name(name).map_err(|error| error.advise("in text, write &lt; for <"))?;
         self.scratch.run = None;
         let element = self.tree.push(Kind::Element, name);
         if !tag.attributes_raw().is_empty() || !self.declarations.attributes.is_empty() {

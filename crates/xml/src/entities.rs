@@ -86,7 +86,7 @@ impl Declarations {
                 reference()
             )),
             (None, None) => ill_formed(format!(
-                "the entity {} is unknown; declare it in the DOCTYPE itself, or write & as &amp;",
+                "the entity {} is unknown; declare it in the DOCTYPE itself, or write &amp; for &",
                 reference()
             )),
         }
@@ -100,7 +100,7 @@ impl Declarations {
             let (special, after) = (rest.as_bytes()[at], &rest[at + 1..]);
             rest = after;
             match special {
-                b'<' => return ill_formed("a < in an attribute's value; write it as &lt;"),
+                b'<' => return ill_formed("a < in an attribute's value; write &lt; instead"),
                 b'&' => {
                     let Some((name, after)) = rest.split_once(';') else {
                         return ill_formed(LONE_AMPERSAND);
@@ -123,7 +123,7 @@ impl Declarations {
     }
 }
 
-pub const LONE_AMPERSAND: &str = "an & that starts no reference; write it as &amp;";
+pub const LONE_AMPERSAND: &str = "an & that starts no reference; write &amp; instead";
 
 /// How much more text a record may gain from the DOCTYPE.
 pub struct Budget {

@@ -83,6 +83,22 @@ fn tag_len(tag: &[u8]) -> Option<usize> {
     })
 }
 
+/// How far a record may stay open before its layout is taken as showing that it never closes.
+pub const PATIENCE: usize = 64 << 10;
+
+/// The length of a record that was cut short, judged without reading on to the end of the file.
+/// If that is wrong, its end tag will close nothing, which stops the run.
+pub fn cut_short(
+    bytes: &[u8],
+    parent: Option<&str>,
+    is_record: impl Fn(&[u8]) -> bool,
+) -> Option<usize> {
+    match measure(bytes.get(..PATIENCE)?, parent, is_record) {
+        (Extent::OutOfView, Some(next)) if is_sibling(&bytes[..next]) => Some(next),
+        _ => None,
+    }
+}
+
 /// Where the bad record that starts `bytes` ends.
 pub fn resume(
     bytes: &[u8],

@@ -13,6 +13,8 @@ pub struct Options {
     pub raw: Names,
     pub types: Vec<(Names, Type)>,
     pub style: Style,
+    /// A record that seems to have been cut short is given up early.
+    pub skips_bad: bool,
 }
 
 /// Element names, and attribute names after an `@`. One without a prefix matches under any.

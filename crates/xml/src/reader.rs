@@ -58,22 +58,38 @@ impl XmlReader {
     #[inline]
     fn record(&mut self, bytes: &[u8], end: End, out: &mut Vec<u8>) -> Stepped {
         self.has_records = true;
-        let declarations = &self.skeleton.around.declarations;
+        let (declarations, start) = (&self.skeleton.around.declarations, out.len());
+        let mut len = None;
         if self.route == Route::Vector && declarations.attributes.is_empty() {
-            let (start, has_own_entities) = (out.len(), !declarations.entities.is_empty());
-            let mut converter = Converter {
+            let has_own_entities = !declarations.entities.is_empty();
+            len = Converter {
                 bytes,
                 out,
                 options: &self.options,
                 has_own_entities,
                 keys: &mut self.keys,
-            };
-            match converter.record() {
-                Some(len) => return Ok(Step::Record(len)),
-                None => out.truncate(start),
             }
+            .record();
         }
+        if self.options.skips_bad
+            && len.is_none_or(|len| len > extent::PATIENCE)
+            && let Some(len) = extent::cut_short(bytes, self.parent(), self.is_like(bytes))
+        {
+            return Err(Fault::in_record(len)(Error::data(
+                "a record that is not closed before the next starts",
+            )));
+        }
+        if let Some(len) = len {
+            return Ok(Step::Record(len));
+        }
+        out.truncate(start);
         self.general_record(bytes, end, out)
+    }
+
+    /// Tells the names that may start the record after the one that `bytes` starts with.
+    fn is_like(&self, bytes: &[u8]) -> impl Fn(&[u8]) -> bool {
+        let own_name = tag_name(&bytes[1..]);
+        move |name| Some(name) == own_name || self.options.records.has_element(name)
     }
 
     #[inline(never)]
@@ -141,10 +157,7 @@ impl Reader for XmlReader {
     }
 
     fn resume(&mut self, bytes: &[u8], end: End) -> Resume {
-        let own_name = tag_name(&bytes[1..]);
-        let is_alike =
-            |name: &[u8]| Some(name) == own_name || self.options.records.has_element(name);
-        extent::resume(bytes, end, self.parent(), is_alike)
+        extent::resume(bytes, end, self.parent(), self.is_like(bytes))
     }
 
     fn state(&self) -> Value {

@@ -82,6 +82,7 @@ impl Setup {
                 .copied()
                 .unwrap_or_default(),
             types: Vec::new(),
+            skips_bad: self.rules().max_bad.is_some(),
         };
         XmlReader::new(options, self.route)
     }

@@ -113,11 +113,7 @@ impl Step {
             }
         }
         for (index, cut) in &cuts {
-            let name = format!("{}:", self.inputs[*index].file.name);
-            self.keep_whole(
-                *index,
-                cut.message.strip_prefix(&name).unwrap_or(&cut.message).trim_start(),
-            );
+            self.keep_whole(*index, &cut.message);
         }
         Ok(if cuts.is_empty() { Verdict::Sound } else { Verdict::Replanned })
     }

@@ -13,6 +13,9 @@ use crate::protocol::{Description, Format, Incoming, InputFile, Note, Order, Pie
 /// Hands a foreign command the bytes of whole files.
 pub const FEED: &str = "howdah-job feed";
 
+/// Foreign commands that only pick or reorder rows.
+const KEEP_COLUMNS: [&str; 7] = ["cat", "grep", "head", "shuf", "sort", "tac", "tail"];
+
 impl Step {
     /// Adds the stages of `pipeline`.
     pub fn append(&mut self, pipeline: &str) -> Result<()> {
@@ -61,7 +64,9 @@ impl Step {
             return self.add_tool(name, text);
         }
         self.check_foreign(command)?;
+        let columns = self.output.columns.take().filter(|_| KEEP_COLUMNS.contains(&command));
         self.add_foreign(text.into());
+        self.output.columns = columns;
         Ok(())
     }
 
@@ -101,7 +106,8 @@ impl Step {
     }
 
     fn add_tool(&mut self, name: &str, text: &str) -> Result<()> {
-        let incoming = Incoming { columns: self.output.columns.take(), header: None };
+        let is_ours = self.output.format != Format::Other || self.role == Role::Reduce;
+        let incoming = Incoming { columns: self.output.columns.take(), is_ours, header: None };
         self.stages.push(Stage { text: text.into(), tool: Some(name.into()), incoming });
         let last = self.stages.len() - 1;
         let mut description = self.ask(last, Order::Describe, None)?.description;

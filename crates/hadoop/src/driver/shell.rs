@@ -1,5 +1,7 @@
 //! Just enough of the shell's syntax to find a pipeline's stages. Bash does all the rest.
 
+use howdah_core::list;
+
 /// The characters that bash takes as syntax, each with its offset and whether it is inside
 /// double quotes or brackets.
 fn unquoted(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
@@ -63,9 +65,14 @@ fn bare(mut stage: &str) -> &str {
     }
 }
 
-/// The word that names a stage's command.
+/// The word that names a stage's command, after any such as `LC_ALL=C`.
 pub fn command(stage: &str) -> &str {
-    stage.split_whitespace().next().unwrap_or_default()
+    let is_assignment = |word: &&str| {
+        word.split_once('=').is_some_and(|(name, value)| {
+            list::is_word(name) && !value.contains(['"', '\'', '\\', '$', '`'])
+        })
+    };
+    stage.split_whitespace().find(|word| !is_assignment(word)).unwrap_or_default()
 }
 
 /// The variables that the text expands.

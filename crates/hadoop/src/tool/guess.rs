@@ -103,12 +103,15 @@ impl<R: Reader> Trial<'_, R> {
         let mut counts = HashMap::new();
         for (gap, record) in starts.iter().skip(1) {
             for len in self.reader.marker_lengths(record) {
-                let marker = [gap, &record[..len.min(record.len())]].concat();
-                *counts.entry(marker).or_insert(0) += 1;
+                // A byte or two more can make a marker safe, as in `<r><n`.
+                let mut longer =
+                    (len..len + 4).filter_map(|len| Some([gap, record.get(..len)?].concat()));
+                if let Some(marker) = longer.find(|marker| is_safe(marker)) {
+                    *counts.entry(marker).or_insert(0) += 1;
+                }
             }
         }
-        let mut markers: Vec<_> =
-            counts.into_iter().filter(|(marker, _)| is_safe(marker)).collect();
+        let mut markers: Vec<_> = counts.into_iter().collect();
         markers.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         Ok((
             pump.tally.good,

@@ -1,0 +1,91 @@
+"""Each job as a user of another tool would write it, on one thread: peers.py PEER INPUT OUTPUT.
+
+Each imports just its own library, since start-up is part of what is measured.
+"""
+
+import sys
+from typing import Any
+
+BUSINESS = (
+    "SELECT business_id, name, full_address, stars, attributes.WiFi, attributes.Parking.lot FROM"
+)
+TOTALS = (
+    "SELECT title, sum(likes), max(likes), sum(views), max(views) FROM {videos} AS v"
+    " JOIN ({categories}) AS c ON v.category_id = c.id GROUP BY title"
+)
+
+
+def xmltodict_records(source: str, target: str) -> None:
+    import orjson
+    import xmltodict
+
+    with open(source, "rb") as xml, open(target, "wb", buffering=1 << 17) as out:
+
+        def write(path: list[tuple[str, Any]], item: Any) -> bool:
+            out.write(orjson.dumps({path[-1][0]: item}, option=orjson.OPT_APPEND_NEWLINE))
+            return True
+
+        xmltodict.parse(xml, item_depth=2, item_callback=write)
+
+
+def duckdb_copy(query: str, target: str) -> None:
+    import duckdb
+
+    options = "FORMAT csv, HEADER false, USE_TMP_FILE false"
+    duckdb.connect(config={"threads": 1}).execute(f"COPY ({query}) TO '{target}' ({options})")
+
+
+def clickhouse_write(query: str, target: str) -> None:
+    import chdb
+
+    settings = "max_threads = 1, input_format_parallel_parsing = 0"
+    with open(target, "wb") as out:
+        out.write(chdb.query(f"{query} SETTINGS {settings}", "TabSeparated").bytes())
+
+
+def duckdb_businesses(source: str, target: str) -> None:
+    columns = (
+        "{business_id: 'VARCHAR', name: 'VARCHAR', full_address: 'VARCHAR', stars: 'DOUBLE',"
+        " attributes: 'STRUCT(WiFi VARCHAR, Parking STRUCT(lot BOOLEAN))'}"
+    )
+    table = f"read_json('{source}', format = 'newline_delimited', columns = {columns})"
+    duckdb_copy(f"{BUSINESS} {table}", target)
+
+
+def clickhouse_businesses(source: str, target: str) -> None:
+    columns = (
+        "business_id String, name String, full_address String, stars Nullable(Float64),"
+        " attributes Tuple(WiFi Nullable(String), Parking Tuple(lot Nullable(Bool)))"
+    )
+    clickhouse_write(f"{BUSINESS} file('{source}', JSONEachRow, '{columns}')", target)
+
+
+def duckdb_youtube(source: str, target: str) -> None:
+    categories = (
+        "SELECT item.id::INT AS id, item.snippet.title AS title"
+        " FROM (SELECT unnest(items) AS item FROM read_json('categories.json'))"
+    )
+    videos = f"read_csv('{source}', header = true, delim = ',', quote = '\"', escape = '\"')"
+    duckdb_copy(TOTALS.format(videos=videos, categories=categories), target)
+
+
+def clickhouse_youtube(source: str, target: str) -> None:
+    items = "items Array(Tuple(id String, snippet Tuple(title String)))"
+    categories = (
+        "SELECT toInt64(item.id) AS id, item.snippet.title AS title"
+        f" FROM file('categories.json', JSONEachRow, '{items}') ARRAY JOIN items AS item"
+    )
+    videos = f"file('{source}', CSVWithNames, 'category_id Int64, likes Int64, views Int64')"
+    clickhouse_write(TOTALS.format(videos=videos, categories=categories), target)
+
+
+PEERS = {
+    "xmltodict": xmltodict_records,
+    "duckdb-businesses": duckdb_businesses,
+    "clickhouse-businesses": clickhouse_businesses,
+    "duckdb-youtube": duckdb_youtube,
+    "clickhouse-youtube": clickhouse_youtube,
+}
+
+if __name__ == "__main__":
+    PEERS[sys.argv[1]](*sys.argv[2:])
