@@ -10,8 +10,8 @@ BUSINESS = (
     "SELECT business_id, name, full_address, stars, attributes.WiFi, attributes.Parking.lot FROM"
 )
 TOTALS = (
-    "SELECT title, sum(likes), max(likes), sum(views), max(views) FROM {videos} AS v"
-    " JOIN ({categories}) AS c ON v.category_id = c.id GROUP BY title"
+    "SELECT c.title, sum(likes), max(likes), sum(views), max(views) FROM {videos} AS v"
+    " JOIN ({categories}) AS c ON v.category_id = c.id GROUP BY c.title"
 )
 
 

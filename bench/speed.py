@@ -122,6 +122,19 @@ def xmlwrap(settings: Settings) -> Iterator[Finding]:
     yield from race("`xmlwrap`", (ours, blocks), {"mawk": (mawk, blocks, 5)}, settings)
 
 
+def fast_paths(settings: Settings) -> Iterator[Finding]:
+    tools = {kind: f"xml2json --record {name}" for kind, name in RECORDS.items()}
+    tools["businesses"] = f"json2tsv -f {BUSINESS_FIELDS}"
+    tools["videos"] = "csv2tsv -f category_id,likes,views"
+    for kind, tool in tools.items():
+        fast = f"{tool} {workload(kind, settings.megabytes)}"
+        general = f"HOWDAH_PARSER=general {fast}"
+        run(f"cmp <({fast}) <({general})", cores=2)
+        pairs = pair(fast, general, settings.runs)
+        case = f"Fast path against general, {kind}"
+        yield Finding(case, f"**{pairs.ratio:.1f}×**: {pairs}", "1.5×", pairs.ratio >= 1.5)
+
+
 def cores(settings: Settings) -> Iterator[Finding]:
     job = f"howdah convert --input {workload('catalog', 1000)} --map 'xml2json --record book'"
 

@@ -8,7 +8,7 @@ mod session;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use howdah_core::{Kind, Result};
+use howdah_core::{Kind, Result, Route};
 pub use session::Session;
 
 /// Parses the flags, and turns whatever `run` ends with into a message and an exit code.
@@ -19,6 +19,15 @@ pub fn main<Flags: Parser>(run: impl FnOnce(Flags, &mut Session) -> Result<()>) 
     }
     let flags = Flags::parse();
     exit(&name, Session::run(&name, |session| run(flags, session)))
+}
+
+/// `HOWDAH_PARSER=general` turns the fast paths off, to check them or to measure their gain.
+pub fn route() -> Route {
+    if std::env::var_os("HOWDAH_PARSER").is_some_and(|name| name == "general") {
+        Route::General
+    } else {
+        Route::Vector
+    }
 }
 
 pub fn exit(name: &str, result: Result<()>) -> ExitCode {

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, FieldFlags, InputFlags, TableFlags};
-use howdah_core::{Error, Route};
+use howdah_core::Error;
 use howdah_csv::{CsvReader, Layout};
 use howdah_fields::{CsvRows, Request};
 use howdah_hadoop::protocol::Role;
@@ -74,6 +74,10 @@ fn main() -> ExitCode {
             has_lost_line_breaks,
         };
         let rows = CsvRows::new(request, session.host.incoming().header)?;
-        session.write_table(CsvReader::new(layout, Route::Vector, rows), &flags.input, flags.table)
+        session.write_table(
+            CsvReader::new(layout, howdah::route(), rows),
+            &flags.input,
+            flags.table,
+        )
     })
 }

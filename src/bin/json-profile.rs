@@ -2,7 +2,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{EXIT_CODES, InputFlags, RecordFlags};
-use howdah_core::Route;
 use howdah_hadoop::protocol::Format;
 use howdah_json::JsonReader;
 use howdah_profile::{Profile, Report};
@@ -58,7 +57,7 @@ fn main() -> ExitCode {
         };
         let reader = JsonReader::new(
             flags.records.selection()?,
-            Route::Vector,
+            howdah::route(),
             Profile::new(flags.merge, report),
         );
         session.write_lines(reader, &flags.input, format)

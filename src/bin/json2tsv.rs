@@ -2,7 +2,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{EXIT_CODES, FieldFlags, InputFlags, RecordFlags, TableFlags};
-use howdah_core::Route;
 use howdah_fields::{JsonRows, Request};
 use howdah_json::JsonReader;
 
@@ -42,7 +41,7 @@ fn main() -> ExitCode {
             session.description().needs_header = true;
         }
         let reader =
-            JsonReader::new(flags.records.selection()?, Route::Vector, JsonRows::new(request)?);
+            JsonReader::new(flags.records.selection()?, howdah::route(), JsonRows::new(request)?);
         session.write_table(reader, &flags.input, flags.table)
     })
 }

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, InputFlags};
-use howdah_core::{Error, Result, Route, list, quote};
+use howdah_core::{Error, Result, list, quote};
 use howdah_hadoop::protocol::Format;
 use howdah_xml::syntax::check_name;
 use howdah_xml::{Names, Options, Style, Type, XmlReader};
@@ -89,6 +89,6 @@ fn main() -> ExitCode {
             style: flags.style.unwrap_or_default(),
             skips_bad: session.rules(&flags.input).max_bad.is_some(),
         };
-        session.write_lines(XmlReader::new(options, Route::Vector), &flags.input, Format::Json)
+        session.write_lines(XmlReader::new(options, howdah::route()), &flags.input, Format::Json)
     })
 }

@@ -5,7 +5,7 @@ use clap::{Parser, ValueEnum};
 use howdah::Session;
 use howdah::flags::{self, EXIT_CODES, InputFlags, NameFlags};
 use howdah_core::lines::TsvReader;
-use howdah_core::{Error, Result, Route};
+use howdah_core::{Error, Result};
 use howdah_hadoop::protocol::{Format, Role};
 use howdah_json::{JsonReader, Selection};
 use howdah_xmlout::{
@@ -151,7 +151,7 @@ fn main() -> ExitCode {
         match flags.from {
             Source::Lines => session.write_lines(LineReader::new(writer), &flags.input, format),
             Source::Json => session.write_lines(
-                JsonReader::new(Selection::Natural, Route::Vector, writer),
+                JsonReader::new(Selection::Natural, howdah::route(), writer),
                 &flags.input,
                 format,
             ),

@@ -1,8 +1,6 @@
 //! The fast path: splits a row that follows RFC 4180, 64 bytes at a time.
 
-use howdah_scan::{Block, Hits, WIDTH};
-
-const STRIDE: usize = 4 * WIDTH;
+use howdah_scan::{STRIDE, Stride};
 
 /// Fills `ends` with where each cell ends, and gives the place of the row's line break.
 /// `None` leaves the row to the general path: it has a stray quote, or too few bytes follow it.
@@ -14,15 +12,14 @@ pub fn split(bytes: &[u8], delimiter: u8, ends: &mut Vec<usize>) -> Option<usize
     let mut was_edge = 1_u64;
     let mut was_closing = 0_u64;
     for (number, stride) in bytes.as_chunks::<STRIDE>().0.iter().enumerate() {
-        let load = |index| Block::load(stride, index * WIDTH);
-        let blocks = [load(0)?, load(1)?, load(2)?, load(3)?];
-        let quotes = bits(blocks, |block| block.is(b'"'));
+        let stride = Stride::load(stride, 0)?;
+        let quotes = stride.bits(|block| block.is(b'"'));
         if quotes == 0 && was_quoted != 0 {
             continue;
         }
         let quoted = running_parity(quotes) ^ was_quoted;
-        let breaks = bits(blocks, |block| block.is(b'\n') | block.is(b'\r')) & !quoted;
-        let delimiters = bits(blocks, |block| block.is(delimiter)) & !quoted;
+        let breaks = stride.bits(|block| block.is(b'\n') | block.is(b'\r')) & !quoted;
+        let delimiters = stride.bits(|block| block.is(delimiter)) & !quoted;
         let (opening, closing) = (quotes & quoted, quotes & !quoted);
 
         // A quote may open only after an edge, and close only before one. Doubled quotes are
@@ -46,12 +43,6 @@ pub fn split(bytes: &[u8], delimiter: u8, ends: &mut Vec<usize>) -> Option<usize
             ((quoted >> 63).wrapping_neg(), edges >> 63, closing >> 63);
     }
     None
-}
-
-#[inline(always)]
-fn bits(blocks: [Block; 4], test: impl Fn(Block) -> Hits) -> u64 {
-    let bits = |index: usize| u64::from(test(blocks[index]).bits()) << (index * WIDTH);
-    bits(0) | bits(1) | bits(2) | bits(3)
 }
 
 /// Bit n of the result is set if an odd number of bits up to n are.

@@ -227,41 +227,46 @@ impl<'a> JsonSource<'a> {
         navigate::follow(&self.fields[index].path, steps_taken, from)
     }
 
+    /// Where a field that is nothing but names lies, if the fast path found it.
     #[inline]
-    fn leaf(&self, index: usize) -> Option<&'a [u8]> {
-        let value = self.picked(self.lookups[index].leaf?)?;
-        self.fields[index].was_found.set(true);
-        Some(value)
+    fn leaf(&self, index: usize) -> Option<Range<usize>> {
+        let span = self.record.picked?[self.lookups[index].leaf?].clone();
+        (!span.is_empty()).then(|| {
+            self.fields[index].was_found.set(true);
+            span
+        })
     }
 
     #[inline]
-    fn write_json(&self, index: usize, value: &[u8], out: &mut Vec<u8>) {
+    fn note_shape(&self, index: usize, first: u8) {
         let shapes = &self.lookups[index].shapes;
         shapes.set(
-            shapes.get()
-                | (TEXT * u8::from(value[0] == b'"'))
-                | (OBJECT * u8::from(value[0] == b'{')),
+            shapes.get() | (TEXT * u8::from(first == b'"')) | (OBJECT * u8::from(first == b'{')),
         );
-        text::write_cell(value, out);
     }
 }
 
 impl<'a> Source<'a> for JsonSource<'a> {
     fn value(&self, index: usize) -> Value<'a> {
         let field = &self.fields[index];
-        let found = self.leaf(index).map(Value::from_json).or_else(|| self.find(index));
+        let found = self
+            .leaf(index)
+            .map(|span| Value::from_json(&self.record.text[span]))
+            .or_else(|| self.find(index));
         field.was_found.set(field.was_found.get() || found.is_some());
         found.unwrap_or_else(|| navigate::nothing(&field.path))
     }
 
     #[inline]
     fn write_cell(&self, index: usize, out: &mut Vec<u8>) {
-        if let Some(value) = self.leaf(index) {
-            return self.write_json(index, value, out);
+        if let Some(span) = self.leaf(index) {
+            self.note_shape(index, self.record.text[span.start]);
+            return text::write_cell_at(self.record.text, span, out);
         }
-        match self.value(index) {
-            Value::Json(value) => self.write_json(index, value, out),
-            other => other.write_cell(out),
+        let value = self.value(index);
+        if let Value::Json([first, ..]) = value {
+            self.note_shape(index, *first);
         }
+        value.write_cell(out);
     }
 }

@@ -5,6 +5,7 @@
 
 mod extent;
 mod path;
+mod picker;
 mod query;
 pub mod raw;
 mod reader;
@@ -14,7 +15,7 @@ pub mod text;
 mod vector;
 
 pub use path::{Segment, simple_path};
+pub use picker::Picker;
 pub use query::Query;
 pub use reader::{JsonReader, Record, RecordSink};
 pub use selection::Selection;
-pub use vector::Picker;

@@ -1,16 +1,17 @@
 //! Between JSON's strings and text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use howdah_core::tsv;
-use howdah_scan::is_space;
+use howdah_scan::{Block, WIDTH, copy_until, is_space};
 
-use crate::raw;
+use crate::{raw, vector};
 
 /// Passes each run of plain bytes, and each escape's UTF-16 unit or character, to `part`.
 #[inline]
 fn parts(mut body: &[u8], mut part: impl FnMut(&[u8], Option<Result<char, &[u8]>>)) {
-    while let Some(at) = body.iter().position(|&byte| byte == b'\\') {
+    while let Some(at) = memchr::memchr(b'\\', body) {
         let (plain, escape) = body.split_at(at);
         let (character, len) = match escape.get(1) {
             Some(b'n') => (Some('\n'), 2),
@@ -73,14 +74,41 @@ pub fn of(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     }
 }
 
-/// Writes [`of`] a raw value as a TSV cell.
+/// Like [`write_cell`] for the value at `span`, and faster for being able to read past its end.
 #[inline]
+pub fn write_cell_at(record: &[u8], span: Range<usize>, out: &mut Vec<u8>) {
+    let start = out.len();
+    match (record[span.start], Block::load(record, span.start)) {
+        (b'"', _) if copy_string(record, span.start + 1, out).is_some() => {}
+        (b'-' | b'0'..=b'9' | b'f' | b't', Some(block)) if span.len() <= WIDTH => {
+            block.append(span.len(), out)
+        }
+        _ => {
+            out.truncate(start);
+            write_cell(&record[span], out);
+        }
+    }
+}
+
+#[inline(always)]
+fn copy_string(record: &[u8], mut at: usize, out: &mut Vec<u8>) -> Option<()> {
+    loop {
+        at = copy_until(record, at, out, |block| block.is(b'"') | block.is(b'\\'))?;
+        match *record[at..].first_chunk()? {
+            [b'"', _] => return Some(()),
+            // TSV has these escapes too.
+            escape @ [_, b'n' | b't' | b'r' | b'\\'] => out.extend_from_slice(&escape),
+            [_, byte @ (b'"' | b'/')] => out.push(byte),
+            _ => return None,
+        }
+        at += 2;
+    }
+}
+
+/// Writes [`of`] a raw value as a TSV cell.
 pub fn write_cell(value: &[u8], out: &mut Vec<u8>) {
     match value {
         [] | [b'n', ..] => out.extend_from_slice(tsv::NULL),
-        [b'"', body @ .., _] if memchr::memchr(b'\\', body).is_none() => {
-            out.extend_from_slice(body)
-        }
         [b'"', body @ .., _] => decode_with(body, out, tsv::escape_byte),
         [b'{' | b'[', ..] => {
             let start = out.len();
@@ -98,7 +126,7 @@ pub fn write_cell(value: &[u8], out: &mut Vec<u8>) {
 pub fn write_compact(value: &[u8], out: &mut Vec<u8>) {
     let mut rest = value;
     while let Some(&byte) = rest.first() {
-        let len = if byte == b'"' { crate::vector::skip(rest, 0).unwrap_or(rest.len()) } else { 1 };
+        let len = if byte == b'"' { vector::skip(rest, 0).unwrap_or(rest.len()) } else { 1 };
         if byte == b'"' {
             parts(&rest[..len], |plain, escape| {
                 out.extend_from_slice(plain);
@@ -126,9 +154,7 @@ pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
 #[inline]
 pub fn escape_into(text: &[u8], out: &mut Vec<u8>) {
     const HEX: &[u8; 16] = b"0123456789abcdef";
-    let is_special =
-        |block: howdah_scan::Block| block.is(b'"') | block.is(b'\\') | block.at_most(0x1F);
-    howdah_scan::escape(text, out, is_special, |byte, out| match byte {
+    howdah_scan::escape(text, out, vector::ends_text, |byte, out| match byte {
         b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
         b'\n' => out.extend_from_slice(b"\\n"),
         b'\t' => out.extend_from_slice(b"\\t"),

@@ -1,114 +1,14 @@
-//! The fast path: one pass that validates a record and notes where the wanted members lie.
+//! The fast path: validates a value and finds its end.
 //!
 //! It never explains. Whatever is invalid, unfinished or unusual gives `None`, and serde_json
 //! then has the say.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
-use howdah_scan::{Block, WIDTH, skip_space};
+use howdah_scan::{Block, Hits, WIDTH, skip_space};
 
 /// Deeper values are left to the general path, which enforces the real limit.
 pub const DEPTH: usize = 64;
-
-/// A tree of member names. Node 0 is the record.
-#[derive(Clone)]
-pub struct Picker {
-    nodes: Vec<Node>,
-}
-
-#[derive(Clone, Default)]
-struct Node {
-    /// Bit n is set if some child's name is n bytes long, modulo 64.
-    lengths: u64,
-    children: Vec<(Box<[u8]>, usize)>,
-    by_name: HashMap<Box<[u8]>, usize>,
-    is_trap: bool,
-}
-
-impl Default for Picker {
-    fn default() -> Self {
-        Self { nodes: vec![Node::default()] }
-    }
-}
-
-impl Node {
-    #[inline(always)]
-    fn child(&self, name: &[u8]) -> Option<usize> {
-        if self.lengths >> (name.len() % 64) & 1 == 0 {
-            return None;
-        }
-        if self.children.len() > 32 {
-            return self.by_name.get(name).copied();
-        }
-        let is_it =
-            |key: &[u8]| key.len() == name.len() && key.first() == name.first() && key == name;
-        self.children.iter().find(|(key, _)| is_it(key)).map(|&(_, node)| node)
-    }
-}
-
-impl Picker {
-    /// The node for the member `name` of `parent`.
-    pub fn add(&mut self, parent: usize, name: &str) -> usize {
-        let fresh = self.nodes.len();
-        let node = &mut self.nodes[parent];
-        if let Some(known) = node.child(name.as_bytes()) {
-            return known;
-        }
-        node.lengths |= 1 << (name.len() % 64);
-        node.children.push((name.as_bytes().into(), fresh));
-        node.by_name.insert(name.as_bytes().into(), fresh);
-        self.nodes.push(Node::default());
-        fresh
-    }
-
-    /// Leaves the records that have this member to the general path.
-    pub fn add_trap(&mut self, parent: usize, name: &str) {
-        let node = self.add(parent, name);
-        self.nodes[node].is_trap = true;
-    }
-
-    /// The length of the object that `bytes` starts with. Absent members get empty spans.
-    #[inline]
-    pub(crate) fn pick(&self, bytes: &[u8], spans: &mut Vec<Range<usize>>) -> Option<usize> {
-        spans.clear();
-        spans.resize(self.nodes.len(), 0..0);
-        let len = self.pick_members(&self.nodes[0], bytes, 0, 1, spans)?;
-        spans[0] = 0..len;
-        Some(len)
-    }
-
-    fn pick_members(
-        &self,
-        node: &Node,
-        bytes: &[u8],
-        at: usize,
-        depth: usize,
-        spans: &mut [Range<usize>],
-    ) -> Option<usize> {
-        members(bytes, at, depth, |name, is_escaped, start, first| {
-            let child = if is_escaped { escaped_child(node, name) } else { node.child(name) };
-            let Some(child) = child else { return value(bytes, start, first, depth) };
-            let wanted = &self.nodes[child];
-            if wanted.is_trap || spans[child].end != 0 {
-                return None;
-            }
-            let end = match first {
-                b'{' if wanted.lengths != 0 => {
-                    self.pick_members(wanted, bytes, start, depth + 1, spans)
-                }
-                _ => value(bytes, start, first, depth),
-            }?;
-            spans[child] = start..end;
-            Some(end)
-        })
-    }
-}
-
-#[cold]
-fn escaped_child(node: &Node, name: &[u8]) -> Option<usize> {
-    node.child(&crate::text::decode(name))
-}
 
 /// The end of the value at `at`. A number must be followed by some byte.
 #[inline]
@@ -117,48 +17,95 @@ pub fn skip(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 #[inline(always)]
-fn value(bytes: &[u8], at: usize, first: u8, depth: usize) -> Option<usize> {
-    let word = |word: &[u8]| (bytes.get(at..at + word.len())? == word).then_some(at + word.len());
-    match first {
-        b'"' => Some(string(bytes, at + 1)?.0),
-        b'{' => object(bytes, at, depth + 1),
-        b'[' => array(bytes, at, depth + 1),
-        b't' => word(b"true"),
-        b'f' => word(b"false"),
-        b'n' => word(b"null"),
-        _ => number(bytes, at + usize::from(first == b'-')),
+pub fn ends_text(block: Block) -> Hits {
+    block.is(b'"') | block.is(b'\\') | block.at_most(0x1F)
+}
+
+/// One bounds check, after which the compiler needs none for a block's hits.
+#[inline(always)]
+fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    bytes.get(at..at.wrapping_add(N))?.try_into().ok()
+}
+
+#[inline(always)]
+pub fn value(bytes: &[u8], at: usize, first: u8, depth: usize) -> Option<usize> {
+    if first == b'"' {
+        return string(bytes, at + 1);
     }
+    if first <= b'9' {
+        return number(bytes, at + usize::from(first == b'-'));
+    }
+    if first | 0x20 == b'{' {
+        return if first == b'{' {
+            object(bytes, at, depth + 1)
+        } else {
+            array(bytes, at, depth + 1)
+        };
+    }
+    // Which word it is would mostly be mispredicted, so nothing branches on that.
+    let extra = usize::from(first == b'f');
+    let word = window(bytes, at + extra)?;
+    let is_word = if extra == 1 { word == b"alse" } else { (word == b"true") | (word == b"null") };
+    is_word.then_some(at + extra + word.len())
 }
 
 fn object(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
-    members(bytes, at, depth, |_, _, start, first| value(bytes, start, first, depth))
+    members(bytes, at, depth, |member| value(bytes, member.start, member.first, depth))
 }
 
-/// Walks an object. `member` gets a name, whether it has escapes, and where and with which byte
-/// the value starts, and answers where it ends.
+pub struct Member {
+    pub name: Range<usize>,
+    pub is_escaped: bool,
+    /// Where, and with which byte, the value starts.
+    pub start: usize,
+    pub first: u8,
+}
+
+/// Walks an object. `value_end` says where each member's value ends.
 #[inline(always)]
-fn members(
+pub fn members(
     bytes: &[u8],
     at: usize,
     depth: usize,
-    mut member: impl FnMut(&[u8], bool, usize, u8) -> Option<usize>,
+    mut value_end: impl FnMut(Member) -> Option<usize>,
 ) -> Option<usize> {
-    let (mut at, mut byte) = token(bytes, at + 1).filter(|_| depth <= DEPTH)?;
-    if byte == b'}' {
-        return Some(at + 1);
+    let mut at = match token(bytes, at + 1).filter(|_| depth <= DEPTH)? {
+        (quote, b'"') => quote + 1,
+        (brace, b'}') => return Some(brace + 1),
+        _ => return None,
+    };
+    loop {
+        let end = value_end(member(bytes, at)?)?;
+        at = match window(bytes, end) {
+            Some([b',', b'"', _]) => end + 2,
+            Some([b',', b' ', b'"']) => end + 3,
+            _ => match token(bytes, end)? {
+                (brace, b'}') => return Some(brace + 1),
+                (comma, b',') => token(bytes, comma + 1).filter(|&(_, next)| next == b'"')?.0 + 1,
+                _ => return None,
+            },
+        };
     }
-    while byte == b'"' {
-        let (name_end, is_escaped) = string(bytes, at + 1)?;
-        let (colon, b':') = token(bytes, name_end)? else { return None };
-        let (start, first) = token(bytes, colon + 1)?;
-        let end = member(bytes.get(at + 1..name_end - 1)?, is_escaped, start, first)?;
-        match token(bytes, end)? {
-            (comma, b',') => (at, byte) = token(bytes, comma + 1)?,
-            (brace, b'}') => return Some(brace + 1),
-            _ => return None,
+}
+
+/// The member whose name's text starts at `at`.
+#[inline(always)]
+fn member(bytes: &[u8], at: usize) -> Option<Member> {
+    if let Some(near) = window::<{ WIDTH + 4 }>(bytes, at) {
+        let len = ends_text(Block::load(near, 0)?).first();
+        let plain = |gap: usize, first| {
+            Some(Member { name: at..at + len, is_escaped: false, start: at + len + gap, first })
+        };
+        match near[len..] {
+            [b'"', b':', first @ b'!'..=b'~', ..] => return plain(2, first),
+            [b'"', b':', b' ', first @ b'!'..=b'~', ..] => return plain(3, first),
+            _ => {}
         }
     }
-    None
+    let (name_end, is_escaped) = long_string(bytes, at)?;
+    let (colon, b':') = token(bytes, name_end)? else { return None };
+    let (start, first) = token(bytes, colon + 1)?;
+    Some(Member { name: at..name_end - 1, is_escaped, start, first })
 }
 
 fn array(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
@@ -168,7 +115,9 @@ fn array(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
     }
     loop {
         match token(bytes, value(bytes, at, first, depth)?)? {
-            (comma, b',') => (at, first) = token(bytes, comma + 1)?,
+            (comma, b',') => {
+                (at, first) = token(bytes, comma + 1 + usize::from(*bytes.get(comma + 1)? == b' '))?
+            }
             (bracket, b']') => return Some(bracket + 1),
             _ => return None,
         }
@@ -179,41 +128,34 @@ fn array(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
 #[inline(always)]
 fn token(bytes: &[u8], at: usize) -> Option<(usize, u8)> {
     let byte = *bytes.get(at)?;
-    if byte > b' ' {
-        return Some((at, byte));
-    }
-    let next = *bytes.get(at + 1)?;
-    if byte == b' ' && next > b' ' {
-        return Some((at + 1, next));
-    }
-    let at = past_indentation(bytes, at);
-    Some((at, *bytes.get(at)?))
+    if byte > b' ' { Some((at, byte)) } else { token_after_space(bytes, at) }
 }
 
 #[inline(never)]
-fn past_indentation(bytes: &[u8], at: usize) -> usize {
-    skip_space(bytes, at)
+fn token_after_space(bytes: &[u8], at: usize) -> Option<(usize, u8)> {
+    let at = skip_space(bytes, at);
+    Some((at, *bytes.get(at)?))
 }
 
-/// The end of the string whose text starts at `at`, and whether it has escapes.
+/// The end of the string whose text starts at `at`.
 #[inline(always)]
-fn string(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
-    if let Some(block) = Block::load(bytes, at) {
-        let quotes = block.is(b'"').bits();
-        let others = (block.is(b'\\') | block.at_most(0x1F)).bits();
-        if quotes & others.wrapping_sub(1) & !others != 0 {
-            return Some((at + quotes.trailing_zeros() as usize + 1, false));
+fn string(bytes: &[u8], at: usize) -> Option<usize> {
+    if let Some(near) = window::<{ WIDTH + 1 }>(bytes, at) {
+        let len = ends_text(Block::load(near, 0)?).first();
+        if near[len] == b'"' {
+            return Some(at + len + 1);
         }
     }
-    long_string(bytes, at)
+    Some(long_string(bytes, at)?.0)
 }
 
+/// Like [`string`], and also says whether it has escapes.
 #[inline(never)]
 fn long_string(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
     let mut is_escaped = false;
     loop {
         while let Some(block) = Block::load(bytes, at) {
-            let bits = (block.is(b'"') | block.is(b'\\') | block.at_most(0x1F)).bits();
+            let bits = ends_text(block).bits();
             if bits != 0 {
                 at += bits.trailing_zeros() as usize;
                 break;

@@ -6,6 +6,7 @@
 use wide::u8x16;
 
 pub const WIDTH: usize = 16;
+pub const STRIDE: usize = 4 * WIDTH;
 
 /// Sixteen bytes of input.
 #[derive(Clone, Copy)]
@@ -21,6 +22,14 @@ impl Block {
     pub fn load(bytes: &[u8], at: usize) -> Option<Self> {
         let chunk: [u8; WIDTH] = bytes.get(at..at.wrapping_add(WIDTH))?.try_into().ok()?;
         Some(Self(u8x16::from_array(chunk)))
+    }
+
+    /// At most [`WIDTH`] bytes, and zeros after them.
+    #[inline(always)]
+    pub fn padded(short: &[u8]) -> Self {
+        let mut bytes = [0; WIDTH];
+        bytes[..short.len()].copy_from_slice(short);
+        Self(u8x16::from_array(bytes))
     }
 
     #[inline(always)]
@@ -65,6 +74,27 @@ impl Block {
         let end = out.len() + len;
         out.extend_from_slice(&self.bytes());
         out.truncate(end);
+    }
+}
+
+/// Four blocks, whose hits fill a machine word.
+#[derive(Clone, Copy)]
+pub struct Stride([Block; 4]);
+
+impl Stride {
+    /// The bytes from `at`, unless fewer than [`STRIDE`] remain.
+    #[inline(always)]
+    pub fn load(bytes: &[u8], at: usize) -> Option<Self> {
+        let stride: &[u8; STRIDE] = bytes.get(at..)?.first_chunk()?;
+        let load = |index| Block::load(stride, index * WIDTH);
+        Some(Self([load(0)?, load(1)?, load(2)?, load(3)?]))
+    }
+
+    /// One bit for each byte, the first byte lowest.
+    #[inline(always)]
+    pub fn bits(self, test: impl Fn(Block) -> Hits) -> u64 {
+        let bits = |index: usize| u64::from(test(self.0[index]).bits()) << (index * WIDTH);
+        bits(0) | bits(1) | bits(2) | bits(3)
     }
 }
 
@@ -129,7 +159,7 @@ pub fn escape(
 ) {
     let mut rest = text;
     while !rest.is_empty() {
-        let block = Block::load(rest, 0).unwrap_or_else(|| padded(rest));
+        let block = Block::load(rest, 0).unwrap_or_else(|| Block::padded(rest));
         let hit = test(block).first().min(rest.len());
         block.append(hit, out);
         rest = &rest[hit..];
@@ -138,13 +168,6 @@ pub fn escape(
             rest = after;
         }
     }
-}
-
-#[inline(always)]
-fn padded(short: &[u8]) -> Block {
-    let mut bytes = [0; WIDTH];
-    bytes[..short.len()].copy_from_slice(short);
-    Block(u8x16::from_array(bytes))
 }
 
 #[inline(always)]

@@ -50,6 +50,8 @@ pub struct LineReader {
     writer: NodeWriter,
     /// The start and end tags, where a line is simply an element's text.
     tags: Option<[Tag; 2]>,
+    /// How this file's lines end, once that is known. Among LFs, a lone CR is text.
+    line_break: Option<u8>,
     json: Vec<u8>,
 }
 
@@ -85,7 +87,7 @@ impl LineReader {
             ]),
             _ => None,
         };
-        Self { writer, tags, json: Vec::new() }
+        Self { writer, tags, line_break: None, json: Vec::new() }
     }
 
     /// Writes a line of ASCII that needs no escapes, and gives its length.
@@ -102,11 +104,23 @@ impl LineReader {
 
     #[inline(never)]
     fn any_line(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
-        let Some((line, len)) = first_line(bytes, end) else { return Ok(Step::More) };
+        let found = match self.line_break {
+            None if end == End::File && !bytes.contains(&b'\n') => {
+                self.line_break = Some(b'\r');
+                return Ok(Step::Pass(0));
+            }
+            Some(b'\r') => {
+                let line = bytes.split(|&byte| byte == b'\r').next();
+                line.map(|line| (line, bytes.len().min(line.len() + 1)))
+            }
+            _ => first_line(bytes, end),
+        };
+        let Some((line, len)) = found else { return Ok(Step::More) };
+        self.line_break.get_or_insert(b'\n');
         // Hadoop adds a tab to a line that has none.
         let line = line.strip_suffix(b"\t").unwrap_or(line);
         let written = match &self.tags {
-            _ if line.is_empty() => return Ok(Step::Pass(len)),
+            _ if line.trim_ascii().is_empty() => return Ok(Step::Pass(len)),
             Some([start_tag, end_tag]) => {
                 start_tag.write(&mut out.bytes);
                 escape::write(line, false, &mut out.bytes).map(|()| end_tag.write(&mut out.bytes))
@@ -126,14 +140,17 @@ impl Reader for LineReader {
         self.writer.start(out)
     }
 
-    fn open(&mut self, _: Option<&Value>, _: &mut Output) -> Result<()> {
+    fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
+        self.line_break = state.map(|_| b'\n');
         Ok(())
     }
 
     #[inline]
     fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
         let start = out.bytes.len();
-        if let Some(len) = self.plain_line(bytes, &mut out.bytes) {
+        if self.line_break.is_some()
+            && let Some(len) = self.plain_line(bytes, &mut out.bytes)
+        {
             return Ok(Step::Record(len));
         }
         out.bytes.truncate(start);

@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# What happens to a job while it runs. Each function passes by not failing.
+
+FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths interrupt)
+
+# A stage that passes rows on, and runs a command part-way through the first attempt at the
+# first map task. It reads each line once, so the tool before it is still at work by then.
+write_saboteur() {
+  cat >saboteur <<END
+#!/bin/bash
+if [[ \$mapreduce_task_attempt_id == *_m_000000_0 ]]; then
+  for _ in {1..100}; do IFS= read -r line && printf '%s\n' "\$line"; done
+  $1
+fi
+exec cat
+END
+  chmod +x saboteur
+}
+
+wait_for() {
+  local _
+  for _ in {1..240}; do
+    ! "$@" || return 0
+    sleep 0.5
+  done
+  return 1
+}
+
+runs_on() {
+  cluster compose exec -T "$1" sh -c "grep -qs '$2' /proc/[0-9]*/cmdline"
+}
+
+scenario_plain() {
+  local hosts
+  run_on_cluster "$1" ''
+  equals_local_result "$1"
+  hosts=$(grep -o 'application_[0-9_]*' log | sort -u | while read -r application; do
+    wait_for cluster run yarn logs -applicationId "$application" -log_files syslog 2>/dev/null
+  done | awk '/^Container: / { host = $4 } /mapred.YarnChild|streaming.PipeMapRed/ { sub(/_.*/, "", host); print host }' | sort -u | xargs)
+  note "$(counter 'Launched map tasks') map tasks, on $hosts"
+  [[ $hosts == 'worker1 worker2' ]]
+}
+
+scenario_killed_tool() {
+  # shellcheck disable=SC2016 # The task expands these.
+  write_saboteur 'for pid in $(cat /proc/$PPID/task/*/children); do ((pid == $$)) || kill -KILL "$pid"; done'
+  run_on_cluster "$1" ./saboteur --file saboteur
+  equals_local_result "$1"
+  note "$(counter 'Failed map tasks') failed attempts"
+  (($(counter 'Failed map tasks') > 0))
+}
+
+scenario_stopped_worker() {
+  local worker victim='' driver
+  # Every first attempt waits, so that both workers are in mid-task when one is stopped.
+  # shellcheck disable=SC2016 # The task expands it.
+  run_on_cluster "$1" '([[ $mapreduce_task_attempt_id != *_0 ]] || sleep 12; cat)' --split-size 1M \
+    -D yarn.app.mapreduce.am.job.node-blacklisting.enable=false &
+  driver=$!
+  for _ in {1..120}; do
+    for worker in worker1 worker2; do
+      if runs_on "$worker" 'sleep.1[2]' && ! runs_on "$worker" 'MRAppMaste[r]'; then victim=$worker; fi
+    done
+    [[ -z $victim ]] && kill -0 "$driver" 2>/dev/null || break
+  done
+  [[ -z $victim ]] || cluster compose stop --timeout 0 "$victim" 2>/dev/null
+  wait "$driver" || note 'the job failed'
+  cluster up &>/dev/null
+  equals_local_result "$1"
+  note "${victim:-no worker} stopped, $(counter 'Killed map tasks') killed and $(counter 'Failed map tasks') failed attempts"
+  [[ -n $victim ]] && (($(counter 'Killed map tasks') + $(counter 'Failed map tasks') > 0))
+}
+
+scenario_speculation() {
+  write_saboteur 'sleep 300'
+  run_on_cluster "$1" ./saboteur --file saboteur -D mapreduce.map.speculative=true
+  equals_local_result "$1"
+  note "$(counter 'Killed map tasks') killed attempts"
+  (($(counter 'Killed map tasks') > 0))
+}
+
+scenario_bad_record() {
+  local size offset
+  offset=$(($(grep -b -m 1 oops in/damaged | cut -d: -f1) + 1))
+  # In mid-file the task waits for the audit; in a whole file it fails at once.
+  for size in "1M: byte $offset" 1G:4000; do
+    cluster run howdah convert --input "$data/damaged" --map 'json2tsv -f name' --split-size "${size%%:*}" \
+      --output "$data/out" >log 2>&1 && return 1
+    grep -q "^howdah: json2tsv: hdfs://.*/damaged:${size#*:}: invalid JSON" log
+    ! grep -q -e Exception -e $'\tat ' log || return 1
+  done
+  note "$(tail -n 1 log)"
+  [[ -z $(cluster run hadoop fs -ls "$data/out") ]]
+}
+
+scenario_rejects() {
+  local folder
+  # Each first attempt gets as far as the end of its input, and then fails.
+  # shellcheck disable=SC2016 # The task expands it.
+  folder=$(cluster run howdah convert --input "$data/damaged" --output "$data/kept" --skip-bad --verbose \
+    --map 'json2tsv -f business_id | (cat; [[ $mapreduce_task_attempt_id != *_0 ]])' --columns id 2>log)
+  note "$(counter 'Failed map tasks') failed attempts, $(grep -o '[0-9]* records read[^(]*' log)"
+  (($(counter 'Failed map tasks') > 1))
+  cluster run hadoop fs -cat "$folder/_rejects.jsonl" | "$HOWDAH_BIN/json2tsv" -f offset | sort -n |
+    cmp - <(grep -b oops in/damaged | cut -d: -f1)
+  [[ $(cluster run hadoop fs -stat %u "$folder/*" | sort -u) == howdah ]]
+  # The next job finds the names, and passes over the rejects.
+  [[ $(cluster run howdah group --input "$folder" --group '--count-distinct id' --to - 2>log) == $(($(wc -l <in/damaged) - 2)) ]]
+}
+
+scenario_odd_paths() {
+  local folder
+  # shellcheck disable=SC2016 # A dollar sign in a name.
+  cluster run bash -c 'export LC_ALL=C.UTF-8; hadoop fs -mkdir "$1" && hadoop fs -cp "$2" "$1/é, \$x'\''s"' - "$data/a b" "$data/categories.json"
+  # One side is in HDFS under an odd name and is broadcast; the other is local and is uploaded.
+  folder=$(cluster run howdah join --left in/videos --left-map 'csv2tsv -f category_id,video_id' \
+    --right "$data/a b" --right-map 'json2tsv --member id -f id,snippet.title' --dialect csv --output "$data/o ut" 2>log)
+  cluster run hadoop fs -cat "$folder/part-*" | sort >result
+  "$HOWDAH_BIN/howdah" join --left in/videos --left-map 'csv2tsv -f category_id,video_id' \
+    --right in/categories.json --right-map 'json2tsv --member id -f id,snippet.title' --dialect csv --to - 2>log | sort | cmp - result
+  folder=$(cluster run howdah convert --input "$data/a b" --map 'json2tsv --member id -f id' --header --output "$data/o ut" 2>log)
+  [[ $(cluster run hadoop fs -cat "$folder/part-*" | xargs) == 'id 10 23 34 44' ]]
+}
+
+scenario_interrupt() {
+  local driver status=0 application
+  "$root/scripts/cluster" run howdah convert --input "$data/ids" --map 'sleep 600' --output "$data/interrupted" </dev/null >log 2>&1 &
+  driver=$!
+  wait_for grep -q 'map 0%' log
+  kill -INT "$driver"
+  wait "$driver" || status=$?
+  ((status == 130))
+  application=$(grep -o -m 1 'application_[0-9_]*' log)
+  cluster run yarn application -status "$application" 2>/dev/null | grep -q 'Final-State : KILLED'
+  note "$application was killed"
+  [[ -z $(cluster run hadoop fs -ls "$data/interrupted") ]]
+}
