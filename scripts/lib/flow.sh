@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # `howdah-job options` sets $verb and the opt_ variables.
 # Turns the options into steps, and checks them all before any runs: map → join → group → finish.
 #
 # $maps names the steps that read the inputs, and $reduces those that follow, each after a

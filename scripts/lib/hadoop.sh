@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # `howdah-job options` sets $verb and the opt_ variables.
 # The Hadoop engine: finds Hadoop, stages the job, submits it and has it audited. It leaves its
 # parts in the folder $result. $stage is the job's scratch folder, as Hadoop sees it.
 

@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # `howdah-job options` sets $verb and the opt_ variables.
 # The life of one run: options, tools, scratch folders, and leaving nothing behind.
 #
 # `howdah-job options` sets $verb and an opt_NAME for each option. $work is a private folder;

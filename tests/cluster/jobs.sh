@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # The five jobs, on inputs of a few blocks each.
 
 JOBS=(xml-to-json xml-out json-to-tsv csv-joins-json schemaless)

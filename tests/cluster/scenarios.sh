@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
