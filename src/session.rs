@@ -87,7 +87,7 @@ impl Session {
         let is_plain = !table.header && table.dialect.is_none_or(|dialect| dialect == Dialect::Tsv);
         let format = match table.dialect {
             _ if is_plain => Format::Tsv,
-            Some(Dialect::Csv) => Format::Other,
+            Some(Dialect::Csv) => Format::Csv,
             _ => Format::Final,
         };
         self.write(reader, input, format, table)

@@ -14,7 +14,8 @@ find_hadoop() {
   HOWDAH_HADOOP=$(type -P -- "${HOWDAH_HADOOP:-hadoop}") ||
     fail 2 "cannot find Hadoop${HADOOP_HOME:+ in $HADOOP_HOME}; set HADOOP_HOME (howdah's scripts/get-hadoop fetches one and prints its home), or use --engine local"
   [[ $HOWDAH_HADOOP == /* ]] || HOWDAH_HADOOP=$PWD/$HOWDAH_HADOOP
-  export HOWDAH_HADOOP
+  export HOWDAH_FS=$work/hadoop-fs
+  echo "exec $(printf '%q ' "$HOWDAH_HADOOP" fs "${hadoop_settings[@]}")\"\$@\"" >"$HOWDAH_FS"
   # In the C locale, Java turns each character beyond ASCII in a path into a question mark.
   [[ ${LC_ALL:-${LC_CTYPE:-${LANG:-}}} == *.[Uu][Tt][Ff]*8 ]] || export LC_ALL=C.UTF-8
 }

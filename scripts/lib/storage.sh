@@ -5,7 +5,7 @@ is_remote() {
 }
 
 hadoop_fs() {
-  "$HOWDAH_HADOOP" fs "${hadoop_settings[@]}" "$@" </dev/null || fail 3 "hadoop fs $1 failed"
+  bash "$HOWDAH_FS" "$@" </dev/null || fail 3 "hadoop fs $* failed"
 }
 
 remove() {

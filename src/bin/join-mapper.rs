@@ -51,14 +51,18 @@ struct Flags {
     input: InputFlags,
 }
 
-fn load_table(path: &Path, flags: &Flags) -> Result<Table> {
+fn load_table(path: &Path, flags: &Flags, is_ours: bool) -> Result<Table> {
     let unnamed = if flags.names.has_header { Names::Header(None) } else { Names::None };
     let names = flags::names(&flags.table_columns).map_or(unnamed, Names::Given);
     let mut reader =
         TsvReader::new(names, Table::new(flags.join.join(JoinType::Inner), flags.memory));
     let mut nowhere = Output::new(io::sink());
     reader.start(&mut nowhere)?;
-    Pump::new(Rules::default()).read(Input::open(path)?, &mut reader, &mut nowhere)?;
+    Pump::new(Rules { keeps_bom: is_ours, ..Rules::default() }).read(
+        Input::open(path)?,
+        &mut reader,
+        &mut nowhere,
+    )?;
     Ok(reader.sink)
 }
 
@@ -66,7 +70,10 @@ fn main() -> ExitCode {
     howdah::main(|flags: Flags, session| {
         let names = session.names(&flags.names);
         if let Some(path) = &flags.table {
-            let joiner = Broadcast::new(flags.side, load_table(path, &flags)?)?;
+            let joiner = Broadcast::new(
+                flags.side,
+                load_table(path, &flags, session.host.task().is_some())?,
+            )?;
             return session.write_table(TsvReader::new(names, joiner), &flags.input, flags.output);
         }
         // Not knowing the type, it must keep every row that any type would.

@@ -45,7 +45,7 @@ fn check(name: &str, session: &str, is_doc: bool) -> usize {
         let (shown, expected) = (shell.run(command), expected.join("\n"));
         let hides_commentary = is_doc && !expected.contains("howdah: ");
         let is_kept = |line: &&str| {
-            !line.contains("% reduce ") && !(hides_commentary && line.starts_with("howdah: "))
+            !(line.contains("% reduce ") || hides_commentary && line.starts_with("howdah: "))
         };
         let lines: Vec<_> = shown.trim_end_matches('\n').lines().filter(is_kept).collect();
         let patterns: Vec<_> = expected.trim_end_matches('\n').lines().collect();

@@ -209,8 +209,8 @@ impl Pump<'_> {
         let pending = source.window.pending().len();
         if pending >= most {
             let error = Error::data(format!(
-                "a record of more than {} bytes; look for an unclosed quote or tag, pick smaller \
-                 records, or raise --max-record-bytes",
+                "a record of more than {} bytes; look for an unclosed quote or tag, choose smaller \
+                 records with --record or --records, or raise --max-record-bytes",
                 self.rules.max_record_bytes
             ));
             return Err(source.locate(error, 0));

@@ -102,6 +102,8 @@ pub enum Format {
     Final,
     Json,
     Xml,
+    /// Its quotes may hold line breaks, which Hadoop would change.
+    Csv,
     /// Not ours to interpret, and perhaps with line breaks that Hadoop would change.
     #[default]
     Other,

@@ -109,10 +109,12 @@ fn element(rng: &mut Rng, name: &str, depth: usize, gap: &str) -> String {
         "some words that fill a vector",
     ];
     let keys = ["k", "id", "x:k", "an-attribute-with-a-long-name"];
-    let attributes: String = keys
-        .iter()
-        .filter_map(|key| (rng.u8(..4) == 0).then(|| format!(" {key}=\"{}\"", pick(rng, &values))))
-        .collect();
+    let mut attributes = String::new();
+    for key in keys {
+        if rng.u8(..4) == 0 {
+            attributes += &format!(" {key}=\"{}\"", pick(rng, &values));
+        }
+    }
     let texts = [
         &values[..],
         &[

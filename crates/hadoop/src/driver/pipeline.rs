@@ -79,7 +79,7 @@ impl Step {
             });
         }
         self.stages.push(Stage { text, tool: None, incoming: Incoming::default() });
-        self.output = Description::default();
+        self.output = Description { root: self.output.root.take(), ..Description::default() };
     }
 
     fn check_foreign(&self, command: &str) -> Result<()> {

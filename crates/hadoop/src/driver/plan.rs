@@ -8,15 +8,21 @@ use super::{cores, in_parallel, say, storage};
 use crate::codec::Codec;
 use crate::protocol::Order;
 
-/// A smaller piece is not worth another process.
-const LEAST_LOCAL_SPLIT: u64 = 8 << 20;
+/// A smaller piece is not worth another process, and larger ones would show no progress.
+const LOCAL_SPLITS: std::ops::Range<u64> = 8 << 20..512 << 20;
 /// A compressed file this small cannot hold a line that would strain the JVM.
 const SMALL_ARCHIVE: u64 = 1 << 20;
 
 impl Step {
-    /// Plans for one task a core, unless the user chose a size.
+    /// Gives each core the same number of tasks, unless the user chose a size.
     pub(super) fn plan_locally(&mut self, split_size: Option<u64>) -> Result<()> {
-        let even_share = self.input_bytes().div_ceil(cores() as u64).max(LEAST_LOCAL_SPLIT);
+        let (bytes, cores) = (self.input_bytes(), cores() as u64);
+        let tasks = if cores == 1 {
+            1
+        } else {
+            bytes.div_ceil(LOCAL_SPLITS.end).max(1).next_multiple_of(cores)
+        };
+        let even_share = bytes.div_ceil(tasks).max(LOCAL_SPLITS.start);
         self.split_size = split_size.unwrap_or(even_share);
         self.guess_splits(|planned| {
             Codec::of(&planned.file.name) == Codec::None

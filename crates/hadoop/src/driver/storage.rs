@@ -17,9 +17,10 @@ pub fn is_remote(location: &str) -> bool {
     location.contains("://")
 }
 
+/// The shell leaves a script that runs `hadoop fs` with the user's settings.
 fn hadoop_fs() -> Command {
-    let mut command = Command::new(std::env::var_os("HOWDAH_HADOOP").unwrap_or("hadoop".into()));
-    command.arg("fs").stdin(Stdio::null());
+    let mut command = Command::new("bash");
+    command.arg(std::env::var_os("HOWDAH_FS").unwrap_or_default()).stdin(Stdio::null());
     command
 }
 

@@ -163,7 +163,7 @@ impl Step {
 
     /// Whether the output is lines that Hadoop passes on unchanged, and that a tool counts.
     pub(super) fn writes_plain_lines(&self) -> bool {
-        self.output.format != Format::Other
+        !matches!(self.output.format, Format::Csv | Format::Other)
     }
 
     pub(super) fn run_task(
@@ -196,8 +196,10 @@ impl Step {
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let (relayed, last_words) = std::thread::scope(|scope| {
             let last_words = scope.spawn(|| stderr.map(pass_on).unwrap_or_default());
-            let relayed =
-                stdout.zip(relay).map(|(stdout, relay)| relay_lines(stdout, relay)).transpose();
+            let relayed = stdout
+                .zip(relay)
+                .map(|(stdout, relay)| relay_lines(stdout, relay, self.role != Role::Whole))
+                .transpose();
             (relayed, last_words.join().unwrap_or_default())
         });
         child.wait()?;
@@ -303,7 +305,7 @@ fn pass_on(stderr: impl Read) -> String {
 }
 
 /// Copies and counts lines. A last one without its break would run into the next part.
-fn relay_lines(output: impl Read, sink: &mut dyn Write) -> io::Result<u64> {
+fn relay_lines(output: impl Read, sink: &mut dyn Write, has_more_parts: bool) -> io::Result<u64> {
     let mut output = BufReader::with_capacity(128 << 10, output);
     let (mut lines, mut is_line_open) = (0, false);
     while let bytes @ [.., last] = output.fill_buf()? {
@@ -313,7 +315,7 @@ fn relay_lines(output: impl Read, sink: &mut dyn Write) -> io::Result<u64> {
         let len = bytes.len();
         output.consume(len);
     }
-    if is_line_open {
+    if is_line_open && has_more_parts {
         sink.write_all(b"\n")?;
     }
     Ok(lines + u64::from(is_line_open))

@@ -6,12 +6,13 @@ use std::io::{self, Read};
 use bstr::ByteSlice;
 use encoding_rs::Encoding;
 use howdah_core::{
-    BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start,
+    BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start, Tally,
 };
 
 use crate::codec::Codec;
 use crate::protocol::{Guess, Split};
 
+const LINE_BREAK: &str = "\n";
 /// The longer head is read only if the shorter has too few records.
 const HEAD_SIZES: [u64; 2] = [256 << 10, 8 << 20];
 const ENOUGH_RECORDS: u64 = 8;
@@ -24,6 +25,8 @@ struct Trial<'a, R> {
     rules: Rules,
     reader: &'a mut R,
     head: Vec<u8>,
+    /// Of the whole head.
+    tally: Tally,
 }
 
 pub fn guess(
@@ -34,58 +37,63 @@ pub fn guess(
 ) -> Result<Guess> {
     // Bad records are the job's to report; here they should not hide the good ones.
     let rules = Rules { max_bad: Some(u64::MAX), ..rules.clone() };
-    let mut trial = Trial { name, rules, reader, head: Vec::new() };
-    let (mut records, mut markers) = (0, Vec::new());
+    let mut trial = Trial { name, rules, reader, head: Vec::new(), tally: Tally::default() };
+    let mut markers = Vec::new();
     for size in HEAD_SIZES {
-        if records < ENOUGH_RECORDS {
+        if trial.tally.good < ENOUGH_RECORDS {
             // A damaged archive is likewise the job's to report.
             let _ =
                 bytes.by_ref().take(size - trial.head.len() as u64).read_to_end(&mut trial.head);
-            (records, markers) = trial.survey()?;
+            markers = trial.survey()?;
         }
     }
-    let whole = |reason: &str| {
-        let is_one_line =
-            trial.head.rfind_byte(b'\n').is_none_or(|last| last < trial.head.len() / 2);
-        let marker = markers.first().filter(|_| is_one_line);
-        Guess { delimiter: marker.map_or("\n".into(), String::clone), split: Err(reason.into()) }
+    let whole = |delimiter: &str, reason: &str| {
+        Ok(Guess { delimiter: delimiter.into(), split: Err(reason.into()) })
     };
-    if Encoding::for_bom(&trial.head)
-        .map(|(found, _)| found)
-        .or(trial.rules.encoding)
-        .is_some_and(|it| !it.is_ascii_compatible())
-    {
-        return Ok(Guess {
-            delimiter: "\n".into(),
-            ..whole("Hadoop cannot find a boundary in its encoding")
-        });
+    let encoding = Encoding::for_bom(&trial.head).map(|(found, _)| found).or(trial.rules.encoding);
+    if encoding.is_some_and(|encoding| !encoding.is_ascii_compatible()) {
+        return whole(LINE_BREAK, "Hadoop cannot find a boundary in its encoding");
     }
-    if records < 2 {
-        return Ok(whole("its first 8 MiB do not show where one record ends and the next starts"));
+    if trial.tally.good < 2 {
+        return whole(
+            LINE_BREAK,
+            "its head does not show where one record ends and the next starts",
+        );
     }
-    let mut refusal =
-        whole("what starts a record also occurs inside one, or between records under other tags");
 
-    for delimiter in markers.iter().take(4).map(String::as_str).chain(["\n"]) {
-        let Some(context) = trial.context_at(delimiter, records) else { continue };
+    let has_bom = trial.head.starts_with(BOM);
+    let split = |delimiter: &str, context| {
+        Ok(Guess { delimiter: delimiter.into(), split: Ok(Split { context, has_bom }) })
+    };
+    // Under a root a marker is the safer, as a later record may take several lines. With no
+    // root, a line break is: it shows at once that a line was cut short inside a string.
+    let by_lines = trial.context_at(LINE_BREAK);
+    if let Some(context) = by_lines.clone().filter(|context| trial.may_end_in(context)) {
+        return split(LINE_BREAK, context);
+    }
+    for marker in markers.iter().take(4) {
+        let Some(context) = trial.context_at(marker) else { continue };
         // Hadoop would drop a marker at the very end of a compressed file. A root's end tag
         // would be missed, but without one nothing shows that the file was cut short.
-        if delimiter != "\n" && Codec::of(name) != Codec::None && trial.may_end_in(&context) {
-            refusal = Guess {
-                delimiter: "\n".into(),
-                split: Err("it is compressed, and has neither a root nor a record a line".into()),
-            };
-            continue;
+        if Codec::of(name) != Codec::None && trial.may_end_in(&context) {
+            return whole(
+                LINE_BREAK,
+                "it is compressed, and has neither a root nor a record a line",
+            );
         }
-        let has_bom = trial.head.starts_with(BOM);
-        return Ok(Guess { delimiter: delimiter.into(), split: Ok(Split { context, has_bom }) });
+        return split(marker, context);
     }
-    Ok(refusal)
+    if let Some(context) = by_lines {
+        return split(LINE_BREAK, context);
+    }
+    let is_one_line = trial.head.rfind_byte(b'\n').is_none_or(|last| last < trial.head.len() / 2);
+    let delimiter = markers.first().filter(|_| is_one_line).map_or(LINE_BREAK, String::as_str);
+    whole(delimiter, "what separates its records, such as a line break, also occurs inside one")
 }
 
 impl<R: Reader> Trial<'_, R> {
-    /// How many records the head has, and what marks their starts, the commonest first.
-    fn survey(&mut self) -> Result<(u64, Vec<String>)> {
+    /// Counts the head's records, and gives what marks their starts, the commonest first.
+    fn survey(&mut self) -> Result<Vec<String>> {
         let mut starts: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
         let mut pump = Pump::new(self.rules.clone());
         let input = piece(self.name, &self.head, None);
@@ -113,15 +121,13 @@ impl<R: Reader> Trial<'_, R> {
         }
         let mut markers: Vec<_> = counts.into_iter().collect();
         markers.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-        Ok((
-            pump.tally.good,
-            markers.into_iter().map(|(marker, _)| marker.to_str_lossy().into()).collect(),
-        ))
+        self.tally = pump.tally;
+        Ok(markers.into_iter().map(|(marker, _)| marker.to_str_lossy().into()).collect())
     }
 
     /// The context at every `delimiter` between the first and the last of the head's records.
-    fn context_at(&mut self, delimiter: &str, records: u64) -> Option<Context> {
-        let after = if delimiter == "\n" { 1 } else { 0 };
+    fn context_at(&mut self, delimiter: &str) -> Option<Context> {
+        let after = usize::from(delimiter == LINE_BREAK);
         let mut cuts = self.head.find_iter(delimiter).map(|at| at + after);
         let mut pump = Pump::new(self.rules.clone());
         let mut read = |bytes: &[u8], context: Option<&Context>| {
@@ -139,17 +145,18 @@ impl<R: Reader> Trial<'_, R> {
                     .filter(|(_, seen)| *seen > 0)
                     .map(|(context, seen)| (cut, context, seen))
             })?;
-        if seen == records {
+        if seen == self.tally.good {
             return None;
         }
+        // It can take a few lines to see that a record was cut short, and that is no fault of the delimiter.
+        let mut excuses = 3 * self.tally.skipped;
         for cut in cuts.take(MOST_CUTS) {
             match read(&self.head[start..cut], Some(&context)) {
-                Some((_, more)) => seen += more,
+                Some((_, more)) => (start, seen) = (cut, seen + more),
                 // The last record is followed by the root's end, or by the end of the head.
-                None if seen + 1 >= records => break,
-                None => return None,
+                None if seen + 1 >= self.tally.good && seen > 1 => break,
+                None => excuses = excuses.checked_sub(1)?,
             }
-            start = cut;
         }
         Some(context)
     }
