@@ -2,6 +2,9 @@
 //!
 //! This reads no further than it must, so that a file's first task decides as `cat` does.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
 use bstr::ByteSlice;
 use howdah_core::columns::{loose, number};
 use howdah_core::{BOM, End, Error, Result, Route, quote};
@@ -42,12 +45,22 @@ struct Top<'a> {
     bytes: &'a [u8],
     end: End,
     delimiters: Vec<u8>,
+    splitters: &'a Splitters,
 }
+
+/// By delimiter. Building one costs more than reading a small file, so they are kept.
+pub type Splitters = RefCell<HashMap<u8, Splitter>>;
 
 /// The header, given the names that it should have. `None` asks for more bytes, and at the
 /// end of the file means that it has no rows.
-pub fn find(bytes: &[u8], end: End, layout: &Layout, wanted: &[String]) -> Result<Option<Header>> {
-    let mut top = Top { bytes, end, delimiters: DELIMITERS.into() };
+pub fn find(
+    bytes: &[u8],
+    end: End,
+    layout: &Layout,
+    wanted: &[String],
+    splitters: &Splitters,
+) -> Result<Option<Header>> {
+    let mut top = Top { bytes, end, delimiters: DELIMITERS.into(), splitters };
     let mut start = 0;
     for _ in 0..layout.skip_lines {
         let Some(len) = bytes[start..].find_byte(b'\n') else { return Ok(None) };
@@ -82,8 +95,7 @@ impl Reading {
     }
 
     fn count_of(&self, names: &[String]) -> usize {
-        let cells: std::collections::HashSet<_> =
-            self.cells.iter().map(|cell| loose(cell)).collect();
+        let cells: HashSet<_> = self.cells.iter().map(|cell| loose(cell)).collect();
         names.iter().filter(|name| cells.contains(*name)).count()
     }
 }
@@ -103,7 +115,9 @@ impl Top<'_> {
                 len => start += len,
             }
         }
-        let mut splitter = Splitter::new(delimiter, Route::General);
+        let mut splitters = self.splitters.borrow_mut();
+        let splitter =
+            splitters.entry(delimiter).or_insert_with(|| Splitter::new(delimiter, Route::General));
         let split = splitter.split(&self.bytes[start..], self.end, MOST_COLUMNS + 1);
         let (row, len) = split.map_err(Halt::Failed)?.ok_or(Halt::More)?;
         if row.width() > MOST_COLUMNS {

@@ -55,6 +55,7 @@ pub struct CsvReader<S> {
     /// `None` until the header has been read.
     shape: Option<Shape>,
     splitter: Splitter,
+    header_splitters: header::Splitters,
 }
 
 impl<S: RowSink> CsvReader<S> {
@@ -64,6 +65,7 @@ impl<S: RowSink> CsvReader<S> {
             shape: layout.given_shape(),
             layout,
             route,
+            header_splitters: header::Splitters::default(),
             splitter: Splitter::new(b',', route),
         }
     }
@@ -79,7 +81,9 @@ impl<S: RowSink> CsvReader<S> {
 
     #[cold]
     fn read_header(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
-        let Some(header) = header::find(bytes, end, &self.layout, &self.sink.wanted())? else {
+        let Some(header) =
+            header::find(bytes, end, &self.layout, &self.sink.wanted(), &self.header_splitters)?
+        else {
             return Ok(if end == End::File { Step::Pass(bytes.len()) } else { Step::More });
         };
         let has_trailing_tabs = header.delimiter != b'\t'
