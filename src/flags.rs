@@ -61,7 +61,7 @@ pub struct TableFlags {
     #[arg(long)]
     pub header: bool,
 
-    /// The form of the rows: tsv (the default), hive, pig or csv
+    /// The form of the rows; tsv without this
     #[arg(long, value_name = "NAME")]
     pub dialect: Option<Dialect>,
 }
@@ -120,7 +120,7 @@ impl RecordFlags {
 
 #[derive(Args)]
 pub struct JoinFlags {
-    /// inner (the default), left, right, full, semi or anti
+    /// The type of join; inner without this
     #[arg(long = "type", value_name = "TYPE")]
     pub kind: Option<JoinType>,
 

@@ -71,7 +71,7 @@ build_steps() {
 
 build_group() {
   local columns
-  require "$last" rows --group
+  require "$last" tsv --group
   columns=$(fact "$last" columns)
   append "$last" "groupby --partial $opt_group"
   new_step group reduce
@@ -90,14 +90,14 @@ build_ending() {
   fi
   name_columns "$last" "$opt_columns"
   if [[ -n $opt_dialect$opt_header ]]; then
-    require "$last" rows "${opt_header:+--header}${opt_header:+${opt_dialect:+ with }}${opt_dialect:+--dialect}"
+    require "$last" tsv "${opt_header:+--header}${opt_header:+${opt_dialect:+ with }}${opt_dialect:+--dialect}"
     if [[ -n $opt_header || $opt_dialect == hive ]] && [[ -z $(fact "$last" columns) ]]; then
       fail 2 'the names of the columns are unknown after a command that is not one of ours; give --columns a,b,c'
     fi
     append "$last" "$rows"
   fi
   [[ -n $root ]] || root=$(fact "$last" root)
-  [[ -z $root ]] || require "$last" nodes --root
+  [[ -z $root ]] || require "$last" xml --root
   if [[ $verb == xml && -z $root$opt_finish ]]; then
     fail 2 'a document needs a root; give --root NAME, or use howdah convert for bare nodes'
   fi
@@ -109,7 +109,7 @@ build_join() {
   new_map left "$opt_left_map" "$opt_left_columns" "${opt_left[@]}"
   new_map right "$opt_right_map" "$opt_right_columns" "${opt_right[@]}"
   for side in left right; do
-    require "$side" rows "--$side-map"
+    require "$side" tsv "--$side-map"
     columns[$side]=$(fact "$side" columns)
   done
   case ${opt_kind:-}:${columns[left]:+left}:${columns[right]:+right} in

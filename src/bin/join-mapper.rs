@@ -24,7 +24,7 @@ Examples:
 #[command(name = "join-mapper", version, after_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
 #[command(mut_arg("header", |flag| flag.requires("table")), mut_arg("dialect", |flag| flag.requires("table")))]
 struct Flags {
-    /// Which side of the join the input is: left or right
+    /// Which side of the join the input is
     #[arg(long, value_name = "SIDE")]
     side: Side,
 

@@ -26,7 +26,7 @@ struct Flags {
     records: RecordFlags,
 
     /// Write only the table, the fields for json2tsv -f, or the arrays for xml2json --array
-    #[arg(long, value_name = "table|fields|arrays", conflicts_with = "partial")]
+    #[arg(long, value_name = "PART", conflicts_with = "partial")]
     print: Option<Report>,
 
     /// Write partial results, for --merge

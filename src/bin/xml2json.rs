@@ -46,7 +46,7 @@ struct Flags {
     #[arg(long)]
     strip_namespaces: bool,
 
-    /// Write the shape that another library does: xmltodict or org-json
+    /// Write the shape that another library does
     #[arg(long, value_name = "NAME")]
     style: Option<Style>,
 

@@ -1,34 +1,19 @@
 //! Other programs' forms of a table.
 
-use std::str::FromStr;
-
 use bstr::ByteSlice;
+use clap::ValueEnum;
 
 use crate::tsv;
 
 /// Readers drop this from the start of a file, unless a quote or a backslash comes first.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Dialect {
     Tsv,
     Hive,
     Pig,
     Csv,
-}
-
-impl FromStr for Dialect {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "tsv" => Ok(Self::Tsv),
-            "hive" => Ok(Self::Hive),
-            "pig" => Ok(Self::Pig),
-            "csv" => Ok(Self::Csv),
-            _ => Err("use tsv, hive, pig or csv"),
-        }
-    }
 }
 
 impl Dialect {

@@ -3,6 +3,7 @@
 mod audit;
 mod client_log;
 mod hadoop_task;
+mod launch;
 mod local;
 mod passes;
 mod pipeline;

@@ -8,6 +8,7 @@ use std::io::BufReader;
 use std::ops::Range;
 use std::path::Path;
 
+use clap::ValueEnum;
 use howdah_core::{Context, Doubt, Error, Result, Tally};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ pub const FOLDER_VARIABLE: &str = "HOWDAH_TASK";
 pub const STAGE_VARIABLE: &str = "HOWDAH_STAGE";
 pub const ASSIGNMENT_FILE: &str = "assignment";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 pub enum Role {
     /// Sees one split.
     Map,
@@ -93,7 +94,7 @@ pub struct Guess {
     pub split: std::result::Result<Split, String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 pub enum Format {
     Tsv,
     /// Lines that the next stage of a join or a grouping must read.

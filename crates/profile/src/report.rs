@@ -2,36 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::str::FromStr;
 
+use clap::ValueEnum;
 use howdah_core::{Output, Result, tsv};
 use howdah_fields::dotted_name;
 
 use crate::{Facts, Finding, Path, SCALARS, TYPES};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Report {
-    /// The table and both lists, for a person.
     All,
     Table,
     Fields,
     Arrays,
     /// For a later merge.
+    #[value(skip)]
     Partial,
-}
-
-impl FromStr for Report {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
-        match name {
-            "all" => Ok(Self::All),
-            "table" => Ok(Self::Table),
-            "fields" => Ok(Self::Fields),
-            "arrays" => Ok(Self::Arrays),
-            _ => Err("use all, table, fields or arrays"),
-        }
-    }
 }
 
 type Visit<'a> = dyn FnMut(&[&str], &Path) -> Result<()> + 'a;

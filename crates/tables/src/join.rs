@@ -4,20 +4,19 @@ mod broadcast;
 mod reducer;
 mod tagger;
 
-use std::str::FromStr;
-
 pub use broadcast::{Broadcast, Table};
+use clap::ValueEnum;
 use howdah_core::{Error, Output, Result, tsv};
 pub use reducer::Reducer;
 pub use tagger::Tagger;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Side {
     Left,
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum JoinType {
     Inner,
     Left,
@@ -25,34 +24,6 @@ pub enum JoinType {
     Full,
     Semi,
     Anti,
-}
-
-impl FromStr for Side {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
-        match name {
-            "left" => Ok(Self::Left),
-            "right" => Ok(Self::Right),
-            _ => Err("use left or right"),
-        }
-    }
-}
-
-impl FromStr for JoinType {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
-        match name {
-            "inner" => Ok(Self::Inner),
-            "left" => Ok(Self::Left),
-            "right" => Ok(Self::Right),
-            "full" => Ok(Self::Full),
-            "semi" => Ok(Self::Semi),
-            "anti" => Ok(Self::Anti),
-            _ => Err("use inner, left, right, full, semi or anti"),
-        }
-    }
 }
 
 impl Side {

@@ -1,6 +1,5 @@
-use std::str::FromStr;
-
 use bstr::ByteSlice;
+use clap::ValueEnum;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -41,25 +40,12 @@ fn matches(wanted: &str, name: &[u8]) -> bool {
         .is_some_and(|prefix| prefix.last_byte().is_none_or(|last| last == b':'))
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Style {
     #[default]
     Howdah,
     Xmltodict,
     OrgJson,
-}
-
-impl FromStr for Style {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "howdah" => Ok(Self::Howdah),
-            "xmltodict" => Ok(Self::Xmltodict),
-            "org-json" => Ok(Self::OrgJson),
-            _ => Err("use howdah, xmltodict or org-json"),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,7 +28,7 @@ enum Verb {
     /// Start a step, listing its inputs
     New {
         step: PathBuf,
-        role: RoleName,
+        role: Role,
         paths: Vec<String>,
         /// Continue from this step's output
         #[arg(long)]
@@ -46,7 +46,7 @@ enum Verb {
         columns: Vec<String>,
     },
     /// Fail unless the step writes rows, or XML nodes, as an option needs
-    Require { step: PathBuf, format: FormatName, option: String },
+    Require { step: PathBuf, format: Format, option: String },
     /// Print a fact about a step
     Show { step: PathBuf, fact: Fact },
     /// Run a step on the local engine, and print its counts
@@ -107,19 +107,6 @@ enum Verb {
         #[command(flatten)]
         input: InputFlags,
     },
-}
-
-#[derive(Clone, ValueEnum)]
-enum RoleName {
-    Map,
-    Reduce,
-    Whole,
-}
-
-#[derive(Clone, ValueEnum)]
-enum FormatName {
-    Rows,
-    Nodes,
 }
 
 #[derive(Clone, ValueEnum)]
@@ -195,7 +182,6 @@ fn run(verb: Verb) -> Result<()> {
     match verb {
         Verb::Options { script, arguments } => options::parse(&arguments, &script),
         Verb::New { step, role, paths, after, max_bad, root } => {
-            let role = [Role::Map, Role::Reduce, Role::Whole][role as usize];
             let mut step = Step::new(&step, role, &paths)?;
             (step.max_bad, step.root) = (max_bad, root);
             if let Some(before) = after {
@@ -208,7 +194,7 @@ fn run(verb: Verb) -> Result<()> {
             flags::names(&columns).map_or(Ok(()), |names| step.name_columns(names))
         }),
         Verb::Require { step, format, option } => {
-            Step::load(&step)?.require_format([Format::Tsv, Format::Xml][format as usize], &option)
+            Step::load(&step)?.require_format(format, &option)
         }
         Verb::Show { step, fact } => print(show(&Step::load(&step)?, fact)),
         Verb::Local { step, output, split_size } => print_counts(driver::run_locally(

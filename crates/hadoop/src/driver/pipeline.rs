@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 use bstr::ByteSlice;
 use howdah_core::{Error, Result, columns, quote};
 
+use super::launch::Launch;
 use super::step::{Stage, Step};
-use super::task::Launch;
 use super::{TOOLS, shell, storage};
 use crate::protocol::{Description, Format, Incoming, InputFile, Note, Order, Piece, Role};
 

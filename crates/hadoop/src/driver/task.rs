@@ -3,20 +3,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use bstr::ByteSlice;
 use howdah_core::{Doubt, Error, Kind, Result, quote};
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
+use super::launch::Launch;
 use super::shell;
 use super::step::Step;
-use crate::protocol::{
-    self, ASSIGNMENT_FILE, Assignment, FOLDER_VARIABLE, Format, Note, OpenEnd, Order, Piece, Role,
-    STAGE_VARIABLE,
-};
+use crate::protocol::{FOLDER_VARIABLE, Format, Note, OpenEnd, Order, Piece, Role};
 
 const STATUS_FILE: &str = "statuses";
 const BROKEN_PIPE: i32 = 128 + 13;
@@ -53,61 +49,6 @@ impl Report {
     }
 }
 
-/// The folder through which one run of a pipeline talks to us.
-pub struct Launch {
-    folder: TempDir,
-}
-
-impl Launch {
-    pub fn new(
-        step: &Step,
-        order: Order,
-        piece: Option<Piece>,
-        is_on_hadoop: bool,
-    ) -> Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("howdah-")
-            .tempdir()
-            .map_err(Error::io("cannot make a temporary folder"))?;
-        let incoming = step.stages.iter().map(|stage| stage.incoming.clone()).collect();
-        let assignment = Assignment {
-            order,
-            role: step.role,
-            piece,
-            incoming,
-            max_bad: step.max_bad,
-            root: step.root.clone(),
-            is_on_hadoop,
-        };
-        protocol::save(&folder.path().join(ASSIGNMENT_FILE), &assignment)?;
-        Ok(Self { folder })
-    }
-
-    pub fn command(&self, step: &Step, script: &str) -> Command {
-        let mut command = step.bash(script);
-        command.env(FOLDER_VARIABLE, self.folder.path());
-        command
-    }
-
-    fn files(&self, extension: &str) -> Result<Vec<PathBuf>> {
-        let paths: Vec<_> = fs::read_dir(&self.folder)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<io::Result<_>>()?;
-        Ok(paths
-            .into_iter()
-            .filter(|path| path.extension().is_some_and(|found| found == extension))
-            .collect())
-    }
-
-    /// In the order of their stages.
-    pub fn notes(&self) -> Result<Vec<Note>> {
-        let mut notes: Vec<Note> =
-            self.files("note")?.iter().map(|path| protocol::load(path)).collect::<Result<_>>()?;
-        notes.sort_by_key(|note| note.stage.unwrap_or(usize::MAX));
-        Ok(notes)
-    }
-}
-
 impl Outcome {
     /// Copies the records that the task skipped, if there are any, to a new destination.
     pub fn keep_rejects<W: Write>(&self, create: impl FnOnce() -> Result<W>) -> Result<Option<W>> {
@@ -134,33 +75,6 @@ pub enum Sink<'a> {
 }
 
 impl Step {
-    pub(super) fn bash(&self, script: &str) -> Command {
-        let (files, tools) = (self.folder.join("files"), self.folder.join("bin"));
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(
-            [tools, files.clone()].into_iter().chain(std::env::split_paths(&inherited)),
-        );
-        let mut command = Command::new("bash");
-        command
-            .args(["-o", "pipefail", "-c", script])
-            .envs(&self.environment)
-            .env("HOWDAH_FOLDER", &self.folder);
-        command.env("PATH", path.unwrap_or(inherited));
-        if files.is_dir() {
-            command.current_dir(files);
-        }
-        command
-    }
-
-    pub(super) fn stage_command(&self, index: usize) -> String {
-        let stage = &self.stages[index];
-        if stage.tool.is_some() {
-            format!("{STAGE_VARIABLE}={index} {}", stage.text)
-        } else {
-            stage.text.clone()
-        }
-    }
-
     /// Whether the output is lines that Hadoop passes on unchanged, and that a tool counts.
     pub(super) fn writes_plain_lines(&self) -> bool {
         !matches!(self.output.format, Format::Csv | Format::Other)
@@ -206,8 +120,7 @@ impl Step {
         let relayed = relayed.map_err(Error::io("cannot write the output"))?;
 
         let notes = launch.notes()?;
-        let statuses =
-            fs::read_to_string(launch.folder.path().join(STATUS_FILE)).unwrap_or_default();
+        let statuses = fs::read_to_string(launch.folder().join(STATUS_FILE)).unwrap_or_default();
         let statuses: Vec<i32> =
             statuses.split_whitespace().filter_map(|status| status.parse().ok()).collect();
         let refusal = refusal(&notes, piece.as_ref());
