@@ -61,7 +61,7 @@ scenario_stopped_worker() {
     for worker in worker1 worker2; do
       if runs_on "$worker" 'sleep.1[2]' && ! runs_on "$worker" 'MRAppMaste[r]'; then victim=$worker; fi
     done
-    [[ -z $victim ]] && kill -0 "$driver" 2>/dev/null || break
+    if [[ -n $victim ]] || ! kill -0 "$driver" 2>/dev/null; then break; fi
   done
   [[ -z $victim ]] || cluster compose stop --timeout 0 "$victim" 2>/dev/null
   wait "$driver" || note 'the job failed'
