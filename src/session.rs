@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use howdah_core::dialect::Dialect;
 use howdah_core::lines::Names;
 use howdah_core::{
-    Ending, Error, Input, Output, Pump, Reader, Result, Rules, Severity, decompress,
+    Ending, Error, Input, Kind, Output, Pump, Reader, Result, Rules, Severity, decompress,
 };
 use howdah_hadoop::protocol::{Description, Format, Note, OpenEnd, Order, Piece, Role};
 use howdah_hadoop::tool::{HandSplit, Host, guess, open_piece};
@@ -182,6 +182,7 @@ impl Session {
         }
 
         let read = self.read(reader, input, piece, &mut pump, out);
+        let read = read.map_err(|error| self.suspect_the_kind_of_file(error, &pump));
         let kept = pump
             .rejects
             .take()
@@ -222,6 +223,30 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    fn suspect_the_kind_of_file(&self, error: Error, pump: &Pump) -> Error {
+        let advice = match (&*self.note.tool, &pump.first_bytes[..]) {
+            _ if pump.tally.good > 0 || !matches!(error.kind, Kind::Data | Kind::Usage) => {
+                return error;
+            }
+            (_, [0x1F, 0x8B, ..] | b"BZh" | b"PK\x03") => {
+                "this looks compressed; unpack it, or give a FILE named .gz or .bz2"
+            }
+            ("json2tsv" | "json-profile" | "csv2tsv", [b'<', ..]) => {
+                "this looks like XML, which xml2json reads"
+            }
+            ("xml2json" | "csv2tsv", [b'{' | b'[', ..]) => {
+                "this looks like JSON, which json2tsv reads"
+            }
+            ("xml2json" | "json2tsv" | "json-profile", [first, ..])
+                if first.is_ascii_alphabetic() =>
+            {
+                "if this is CSV, csv2tsv reads it"
+            }
+            _ => return error,
+        };
+        error.advise(advice)
     }
 
     /// What only the whole input can show. Under the driver, that is for its audit to say.

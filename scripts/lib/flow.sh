@@ -59,8 +59,8 @@ build_steps() {
     new_map map "$opt_map" '' "${opt_input[@]}"
     maps=(map)
   fi
-  # --columns supplies the names where they are first unknown, or else renames the result's.
-  if [[ -n $opt_columns && -z $(fact "$last" columns) ]]; then
+  # --columns names these rows, unless they have names and a --finish may need it instead.
+  if [[ -n $opt_columns && (-z $opt_finish || -z $(fact "$last" columns)) ]]; then
     name_columns "$last" "$opt_columns"
     opt_columns=''
   fi

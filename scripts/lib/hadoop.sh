@@ -126,7 +126,7 @@ run_map_step() {
   key_fields=$(fact "$step" key-fields)
   while passes=$(fact "$step" passes) && ((pass < passes)); do
     ((passes == 1 && ${#maps[@]} == 1)) && reduce=${waiting[0]:-} || reduce=''
-    job arguments "$(step_file "$step")" "$pass" "$work/inputs.xml" ${reduce:+--shuffled} >"$work/arguments"
+    job arguments "$(step_file "$step")" "$pass" "$work/inputs.xml" >"$work/arguments"
     mapfile -d '' arguments <"$work/arguments"
     submit "$step" "$pass" "$reduce" "${arguments[@]}" -mapper "ship/bin/howdah-job task ship/$step.json"
     folders+=("$result") pass=$((pass + 1))

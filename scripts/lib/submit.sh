@@ -24,6 +24,12 @@ submit() {
   command+=("${hadoop_settings[@]}" -D "howdah.reports=$reports")
   # A long list of inputs would overflow a task's environment.
   command+=(-D stream.jobconf.truncate.limit=20000 -D mapreduce.output.fileoutputformat.compress=false)
+  # Tasks write their parts themselves where Hadoop would change a CR in them, or give two
+  # passes' parts one name. On a mounted file system that is also much the cheaper way.
+  if [[ $(fact "${reduce:-$map}" is-plain) == false ]] || ((pass > 0)) || ! is_remote "$stage_path"; then
+    command+=(-D howdah.own.parts=true)
+    set -- "$@" -lazyOutput
+  fi
   if [[ -n $reduce ]]; then
     command+=(
       -D "mapreduce.job.reduces=$reducers" -D stream.reduce.output=keyonlytext
@@ -32,7 +38,6 @@ submit() {
       "$@" -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner
       -reducer "ship/bin/howdah-job task ship/$reduce.json"
     )
-    [[ $(fact "$reduce" writes-own-part) == false ]] || command+=(-lazyOutput)
   else
     command+=(-D mapreduce.job.reduces=0 -D stream.map.output=keyonlytext "$@")
   fi

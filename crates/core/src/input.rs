@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Kind, Result};
 
 pub struct Input<'a> {
     pub name: String,
@@ -72,6 +72,11 @@ impl<'a> Input<'a> {
             return Ok(Self::whole("stdin", io::stdin().lock()));
         }
         let name = path.display().to_string();
+        if path.is_dir() {
+            let problem =
+                "a folder; name its files, as in DIR/*, or give it to `howdah convert --input`";
+            return Err(Error::new(Kind::Io, problem).at(name));
+        }
         let file = File::open(path).map_err(Error::io(&name))?;
         let bytes = decompress(&name, file);
         Ok(Self::whole(name, bytes))

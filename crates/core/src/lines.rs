@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::{End, Error, Fault, Output, Reader, Recovery, Result, Step, Stepped, check_utf8, tsv};
+use crate::{
+    End, Error, Fault, Kind, Output, Reader, Recovery, Result, Step, Stepped, check_utf8, tsv,
+};
 
 /// The first line without its line break, and its length with it.
 #[inline]
@@ -56,6 +58,7 @@ pub struct TsvReader<S> {
     pub sink: S,
     has_header: bool,
     awaits_header: bool,
+    is_first_row: bool,
     names: Option<Vec<String>>,
 }
 
@@ -66,7 +69,7 @@ impl<S: RowSink> TsvReader<S> {
             Names::Given(names) => (false, Some(names)),
             Names::Header(names) => (true, names),
         };
-        Self { sink, has_header, awaits_header: false, names }
+        Self { sink, has_header, awaits_header: false, is_first_row: false, names }
     }
 
     fn take_header(&mut self, names: Vec<String>, out: &mut Output) -> Result<()> {
@@ -110,6 +113,7 @@ impl<S: RowSink> Reader for TsvReader<S> {
 
     fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
         self.awaits_header = self.has_header;
+        self.is_first_row = state.is_none() && self.names.is_none() && !self.has_header;
         match state {
             Some(Value::Null) if self.has_header => {
                 Err(Error::cut("only the first split of a file has the header"))
@@ -133,8 +137,14 @@ impl<S: RowSink> Reader for TsvReader<S> {
             self.take_header(tsv::split_names(line.strip_suffix(b"\t").unwrap_or(line)), out)?;
             return Ok(Step::Pass(len));
         }
+        let is_first_row = std::mem::take(&mut self.is_first_row);
         match self.fit(line).map_err(Refusal::BadRow).and_then(|row| self.sink.row(row, out)) {
             Ok(()) => Ok(Step::Record(len)),
+            Err(Refusal::BadRow(error)) if is_first_row && error.kind == Kind::Data => {
+                Err(Fault::in_record(len)(
+                    error.advise("a header needs --has-header, and CSV needs csv2tsv first"),
+                ))
+            }
             Err(Refusal::BadRow(error)) => Err(Fault::new(error, 0, Recovery::Skip(len))),
             Err(Refusal::Fatal(error)) => Err(error.into()),
         }

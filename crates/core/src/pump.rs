@@ -52,6 +52,8 @@ pub struct Pump<'a> {
     pub progress: Box<dyn FnMut(Tally, u64) + 'a>,
     /// The first bad record that was skipped.
     pub first_skipped: Option<Error>,
+    /// The first bytes of the last file opened, which may show that it is of the wrong kind.
+    pub first_bytes: Vec<u8>,
 }
 
 /// One input on its way through the pump.
@@ -67,7 +69,14 @@ struct Source<'a> {
 impl Pump<'_> {
     pub fn new(rules: Rules) -> Self {
         let progress = Box::new(|_, _| {});
-        Self { rules, tally: Tally::default(), rejects: None, progress, first_skipped: None }
+        Self {
+            rules,
+            tally: Tally::default(),
+            rejects: None,
+            progress,
+            first_skipped: None,
+            first_bytes: Vec::new(),
+        }
     }
 
     /// Reads one input, and fails unless it ends as its feed says that it should.
@@ -121,7 +130,7 @@ impl Pump<'_> {
         Ok(Stop { context: context.filter(|_| continues), complete, ending })
     }
 
-    fn choose_encoding(&self, source: &mut Source, resumed: Option<&Context>) -> Result<()> {
+    fn choose_encoding(&mut self, source: &mut Source, resumed: Option<&Context>) -> Result<()> {
         let window = &mut source.window;
         if let Some(context) = resumed {
             return window
@@ -130,6 +139,7 @@ impl Pump<'_> {
         while window.pending().len() < BOM.len() && !window.is_drained() {
             window.fill(usize::MAX)?;
         }
+        self.first_bytes = window.pending().iter().copied().take(BOM.len()).collect();
         match Encoding::for_bom(window.pending()).filter(|_| !self.rules.keeps_bom) {
             Some((encoding, len)) => {
                 window.consume(len);

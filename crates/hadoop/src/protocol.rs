@@ -116,7 +116,7 @@ pub struct Description {
     pub format: Format,
     pub columns: Option<Vec<String>>,
     pub header: Option<Vec<String>>,
-    /// The columns depend on a header.
+    /// It reads a header, against which its flags can be checked.
     pub needs_header: bool,
     /// The root that its nodes need.
     pub root: Option<String>,

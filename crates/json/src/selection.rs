@@ -32,7 +32,8 @@ pub enum Role {
 
 impl Selection {
     pub fn path(path: &str) -> Result<Self> {
-        let query = Query::parse(path)?;
+        let query = Query::parse(path)
+            .map_err(|error| error.advise("--records looks like '$.items[*]'"))?;
         let streams =
             |segments: &Vec<_>| !segments.iter().any(|s| matches!(s, Segment::Index(..0)));
         Ok(simple_path(path).filter(streams).map_or(Self::Query(query), Self::Path))

@@ -65,13 +65,7 @@ enum Verb {
     /// Link a step's local inputs into a folder that Hadoop will find at a URI
     Link { step: PathBuf, folder: PathBuf, uri: String },
     /// Print the Hadoop arguments of one pass of a step, each ended by NUL
-    Arguments {
-        step: PathBuf,
-        pass: usize,
-        overflow: PathBuf,
-        #[arg(long)]
-        shuffled: bool,
-    },
+    Arguments { step: PathBuf, pass: usize, overflow: PathBuf },
     /// Be a step's mapper or reducer
     Task { step: PathBuf },
     /// Audit a Hadoop job, and print "sound" or "replanned"
@@ -123,8 +117,8 @@ enum Fact {
     Files,
     LargestFile,
     Passes,
-    /// Whether a reducer must write its own part
-    WritesOwnPart,
+    /// Whether Hadoop would pass its output on unchanged
+    IsPlain,
 }
 
 fn show(step: &Step, fact: Fact) -> String {
@@ -147,7 +141,7 @@ fn show(step: &Step, fact: Fact) -> String {
             .map(|file| file.location.clone())
             .unwrap_or_default(),
         Fact::Passes => step.passes().len().to_string(),
-        Fact::WritesOwnPart => step.writes_own_part(0).to_string(),
+        Fact::IsPlain => step.writes_plain_lines().to_string(),
     }
 }
 
@@ -206,8 +200,8 @@ fn run(verb: Verb) -> Result<()> {
             edit(&step, |step| step.plan_for_hadoop(split_size as u64))
         }
         Verb::Link { step, folder, uri } => edit(&step, |step| step.link_inputs(&folder, &uri)),
-        Verb::Arguments { step, pass, overflow, shuffled } => {
-            let arguments = Step::load(&step)?.pass_arguments(pass, shuffled, &overflow)?;
+        Verb::Arguments { step, pass, overflow } => {
+            let arguments = Step::load(&step)?.pass_arguments(pass, &overflow)?;
             Ok(arguments
                 .iter()
                 .try_for_each(|argument| write!(io::stdout(), "{argument}\0"))

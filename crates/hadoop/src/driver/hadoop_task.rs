@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -46,13 +47,16 @@ fn attempt_task(step: &Step, task: u64, attempt: u64) -> Result<Report> {
     // Only what lands in this folder is committed exactly once.
     let folder = required("mapreduce.task.output.dir")?;
     let number = if pass == 0 { format!("{task:05}") } else { format!("{pass}-{task:05}") };
-    let is_shuffled =
-        step.role == Role::Map && numeric_setting("mapreduce.job.reduces").unwrap_or(0) > 0;
-    let mut part = (!is_shuffled && step.writes_own_part(pass))
-        .then(|| SideFile::new(format!("{folder}/part-{number}")));
+    let has_own_part = setting("howdah.own.parts").is_some()
+        && (step.role == Role::Reduce || numeric_setting("mapreduce.job.reduces") == Some(0));
+    let mut part = has_own_part.then(|| SideFile::new(format!("{folder}/part-{number}")));
 
     let is_mid_file = piece.as_ref().is_some_and(|piece| piece.bytes.start > 0);
-    let sink = part.as_mut().map_or(Sink::Direct(Stdio::inherit()), |part| Sink::Relayed(part));
+    let sink = match &mut part {
+        None => Sink::Direct(Stdio::inherit()),
+        Some(part) if step.writes_plain_lines() => Sink::Direct(part.open()?.try_clone()?.into()),
+        Some(part) => Sink::Relayed(part),
+    };
     let outcome = step.run_task(task, piece, Stdio::inherit(), sink, true)?;
     if let Some(problem) = &outcome.report.problem {
         // After a false boundary, good data looks bad. Only the audit can tell, and it needs
@@ -126,7 +130,8 @@ fn path_of(uri: &str) -> &str {
 /// A file on the job's file system. On HDFS it costs a JVM, so it is made only when written to.
 struct SideFile {
     uri: String,
-    writer: Option<Box<dyn Write>>,
+    /// The file itself, or a pipe to the uploader.
+    writer: Option<File>,
     uploader: Option<Child>,
 }
 
@@ -135,17 +140,18 @@ impl SideFile {
         Self { uri, writer: None, uploader: None }
     }
 
-    fn open(&mut self) -> io::Result<&mut Box<dyn Write>> {
+    fn open(&mut self) -> io::Result<&mut File> {
         let writer = match self.writer.take() {
             Some(writer) => writer,
             None if self.uri.starts_with("file:") => {
                 let path = Path::new(path_of(&self.uri));
                 path.parent().map(fs::create_dir_all).transpose()?;
-                Box::new(File::create(path)?)
+                File::create(path)?
             }
             None => {
                 let stdin = self.uploader.insert(uploader(&self.uri).spawn()?).stdin.take();
-                Box::new(stdin.ok_or_else(|| io::Error::other("the upload has no input"))?)
+                OwnedFd::from(stdin.ok_or_else(|| io::Error::other("the upload has no input"))?)
+                    .into()
             }
         };
         Ok(self.writer.insert(writer))

@@ -66,12 +66,7 @@ impl Step {
 
     /// The generic options of a pass's `hadoop jar` command, and then its streaming options.
     /// `overflow` is a file for the inputs that do not fit there.
-    pub fn pass_arguments(
-        &self,
-        number: usize,
-        is_shuffled: bool,
-        overflow: &Path,
-    ) -> Result<Vec<String>> {
+    pub fn pass_arguments(&self, number: usize, overflow: &Path) -> Result<Vec<String>> {
         let (pass, inputs) = self.passes().swap_remove(number);
         let split_size = if pass.codec.is_some() { self.split_size } else { i64::MAX as u64 };
         let mut settings = vec![
@@ -100,15 +95,7 @@ impl Step {
             arguments.extend(["-conf".into(), overflow.display().to_string()]);
         }
         arguments.extend(near.iter().flat_map(|pattern| ["-input".into(), pattern.clone()]));
-        if !is_shuffled && self.writes_own_part(number) {
-            arguments.push("-lazyOutput".into());
-        }
         Ok(arguments)
-    }
-
-    /// Hadoop would change a CR in the output, and give each pass's parts the same names.
-    pub fn writes_own_part(&self, pass: usize) -> bool {
-        pass > 0 || !self.writes_plain_lines()
     }
 }
 

@@ -8,6 +8,7 @@ use howdah_core::{Error, Result, columns, quote};
 use super::launch::Launch;
 use super::step::{Stage, Step};
 use super::{TOOLS, shell, storage};
+use crate::codec::Codec;
 use crate::protocol::{Description, Format, Incoming, InputFile, Note, Order, Piece, Role};
 
 /// Hands a foreign command the bytes of whole files.
@@ -111,8 +112,12 @@ impl Step {
         self.stages.push(Stage { text: text.into(), tool: Some(name.into()), incoming });
         let last = self.stages.len() - 1;
         let mut description = self.ask(last, Order::Describe, None)?.description;
-        if description.needs_header && description.columns.is_none() && last == 0 {
-            for file in self.files().filter(|file| file.size > 0).take(10) {
+        if description.needs_header && last == 0 {
+            for file in self
+                .files()
+                .filter(|file| file.size > 0 && Codec::of(&file.name) != Codec::Other)
+                .take(10)
+            {
                 if description.header.is_none() {
                     description = self.ask(last, Order::Describe, Some(file))?.description;
                 }

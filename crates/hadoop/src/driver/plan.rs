@@ -48,7 +48,9 @@ impl Step {
             .map(|planned| &planned.file)
             .max_by_key(|file| file.size);
         let mut delimiter = "\n".to_owned();
-        if let Some(file) = largest.filter(|file| file.size > SMALL_ARCHIVE && self.can_guess()) {
+        if let Some(file) = largest.filter(|file| {
+            file.size > SMALL_ARCHIVE && Codec::of(&file.name) != Codec::Other && self.can_guess()
+        }) {
             delimiter = self
                 .ask(0, Order::Guess, Some(file))?
                 .guess

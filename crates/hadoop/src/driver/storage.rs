@@ -189,7 +189,8 @@ impl Listing {
     }
 
     fn add_remote(&mut self, pattern: &str) -> Result<()> {
-        let listing = ask_hadoop(&["-ls", "-R", pattern])?;
+        let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
+        let listing = ask_hadoop(&["-ls", "-R", pattern]).map_err(|error| error.advise(advice))?;
         // What the user spelt out may be hidden; only what was found below it must not be.
         let steps = |uri: &str| {
             uri.split_once("://").map_or(0, |(_, rest)| {

@@ -76,7 +76,7 @@ pub enum Sink<'a> {
 
 impl Step {
     /// Whether the output is lines that Hadoop passes on unchanged, and that a tool counts.
-    pub(super) fn writes_plain_lines(&self) -> bool {
+    pub fn writes_plain_lines(&self) -> bool {
         !matches!(self.output.format, Format::Csv | Format::Other)
     }
 
