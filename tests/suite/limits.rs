@@ -101,3 +101,15 @@ fn a_large_wrapper_streams_unless_it_turns_out_to_be_the_record() {
     );
     assert!(refused.contains("--records") && refused.ends_with("[exit 1]\n"), "{refused}");
 }
+
+#[test]
+fn exploded_rows_may_outgrow_memory_but_not_multiply_without_bound() {
+    let record =
+        format!(r#"{{"wide":"{}","a":{list:?},"b":{list:?}}}"#, "x".repeat(5000), list = [0; 1001]);
+    assert_eq!(
+        run_on(&record, "(json2tsv --explode a -f a,wide | uniq -c | cut -c1-11)"),
+        "   1001 0\tx\n"
+    );
+    let refused = run_on(&record, "json2tsv --explode a,b -f a,b");
+    assert!(refused.starts_with("json2tsv: stdin:1: several lists multiply"), "{refused:.200}");
+}

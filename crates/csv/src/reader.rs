@@ -163,7 +163,7 @@ impl<S: RowSink> Reader for CsvReader<S> {
             row = without_tab;
         }
 
-        let mark = out.bytes.len();
+        let (mark, lines) = (out.bytes.len(), out.lines);
         let taken = if row.width() != width {
             Err(wrong_width(&row, width))
         } else if repeats(&row, &shape.names) {
@@ -174,7 +174,9 @@ impl<S: RowSink> Reader for CsvReader<S> {
             self.sink.row(&row, out)
         };
         taken.map_err(|error| Fault::new(error, 0, Recovery::Skip(len)))?;
-        if self.layout.has_lost_line_breaks && holds_line_break(&row, &out.bytes[mark..]) {
+        if self.layout.has_lost_line_breaks
+            && holds_line_break(&row, (out.lines == lines).then(|| &out.bytes[mark..]))
+        {
             let problem = "Hadoop's line reader may have changed a line break inside this row; \
                            add -D textinputformat.record.delimiter=$'\\n'";
             return Err(Error::cut(problem).into());
@@ -196,8 +198,9 @@ impl<S: RowSink> Reader for CsvReader<S> {
     }
 }
 
-fn holds_line_break(row: &Row, written: &[u8]) -> bool {
-    row.text.contains(&b'\n') && written.contains_str("\\n")
+/// `written` is the row's output, unless that has already gone.
+fn holds_line_break(row: &Row, written: Option<&[u8]>) -> bool {
+    row.text.contains(&b'\n') && written.is_none_or(|written| written.contains_str("\\n"))
 }
 
 #[cold]

@@ -92,7 +92,7 @@ impl RowSink for CsvRows {
 
     #[inline]
     fn row(&mut self, row: &Row, out: &mut Output) -> Result<()> {
-        self.projection.write_rows(&CsvSource { row, cells: &self.cells }, &mut out.bytes)
+        self.projection.write_rows(&CsvSource { row, cells: &self.cells }, out)
     }
 }
 

@@ -172,8 +172,8 @@ impl RecordSink for JsonRows {
         };
         let start = out.bytes.len();
         let source = JsonSource { record, fields: &self.projection.fields, lookups: &self.lookups };
-        self.projection.write_rows(&source, &mut out.bytes)?;
-        self.has_rows |= out.bytes.len() > start;
+        self.projection.write_rows(&source, out)?;
+        self.has_rows |= out.bytes.len() != start;
         Ok(())
     }
 

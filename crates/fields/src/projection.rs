@@ -2,13 +2,18 @@
 
 use std::cell::Cell;
 
-use howdah_core::{Error, Result, check_utf8, list, quote};
+use howdah_core::{Error, Output, Result, check_utf8, list, quote};
 
 use crate::condition::Condition;
 use crate::expression::Expression;
 use crate::navigate;
 use crate::path::{Path, Syntax};
 use crate::value::Value;
+
+/// How many rows one record may give where several lists are exploded.
+const MOST_COMBINATIONS: usize = 1_000_000;
+const MOST_LISTS: usize = 8;
+const HELD_BYTES: usize = 4 << 20;
 
 /// The flags as typed.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +79,9 @@ impl Projection {
         let mut lists = Vec::new();
         let mut element_names = Vec::new();
         for item in list::items(&request.explodes) {
+            if lists.len() == MOST_LISTS {
+                return Err(Error::usage(format!("--explode takes at most {MOST_LISTS} lists")));
+            }
             let (name, source) = list::named(item);
             lists.push(binder.parse(source, syntax)?);
             binder.lists.push(match (name, lists.last()) {
@@ -124,25 +132,47 @@ impl Projection {
     }
 
     #[inline]
-    pub fn write_rows<'a>(&'a self, source: &impl Source<'a>, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
+    pub fn write_rows<'a>(&'a self, source: &impl Source<'a>, out: &mut Output) -> Result<()> {
+        let start = out.bytes.len();
         if self.lists.is_empty() {
-            self.write_row(source, &[], out);
-        } else {
-            self.explode(source, &mut Vec::new(), out);
+            self.write_row(source, &[], &mut out.bytes);
+            return check_utf8(&out.bytes[start..]);
         }
-        check_utf8(&out[start..])
+        // A bad record must leave no rows. If they are too many to hold, they are made once
+        // to be checked and again to be written.
+        let (mut rows, mut is_too_much) = (0, false);
+        self.explode(source, &mut Vec::new(), &mut |elements| {
+            rows += 1;
+            if rows > MOST_COMBINATIONS && self.lists.len() > 1 {
+                let problem = format!("several lists multiply to more than {MOST_COMBINATIONS} rows, which is the limit; explode fewer at once");
+                return Err(Error::usage(problem));
+            }
+            let row_start = out.bytes.len();
+            self.write_row(source, elements, &mut out.bytes);
+            check_utf8(&out.bytes[row_start..])?;
+            is_too_much |= out.bytes.len() > start + HELD_BYTES;
+            if is_too_much {
+                out.bytes.truncate(start);
+            }
+            Ok(())
+        })?;
+        if !is_too_much {
+            return Ok(());
+        }
+        self.explode(source, &mut Vec::new(), &mut |elements| {
+            self.write_row(source, elements, &mut out.bytes);
+            out.flush_if_full()
+        })
     }
 
+    /// Calls `row` with each combination of the lists' elements.
     fn explode<'a>(
         &'a self,
         source: &impl Source<'a>,
         elements: &mut Vec<Value<'a>>,
-        out: &mut Vec<u8>,
-    ) {
-        let Some(list) = self.lists.get(elements.len()) else {
-            return self.write_row(source, elements, out);
-        };
+        row: &mut impl FnMut(&[Value<'a>]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(list) = self.lists.get(elements.len()) else { return row(elements) };
         let is_dotted = matches!(list, Expression::Field(index) if !self.fields[*index].path.text.starts_with('$'));
         let mut choices = match list.evaluate(&|index| self.field(index, source, elements)) {
             // `orders.items` finds one list for each order.
@@ -156,9 +186,10 @@ impl Projection {
         }
         for element in choices {
             elements.push(element);
-            self.explode(source, elements, out);
+            self.explode(source, elements, row)?;
             elements.pop();
         }
+        Ok(())
     }
 
     #[inline]
