@@ -3,10 +3,14 @@
 JOBS=(xml-to-json xml-out json-to-tsv csv-joins-json schemaless)
 
 make_inputs() {
-  local kind
-  mkdir in
-  for kind in catalog ids businesses videos; do
+  local kind part
+  mkdir -p in/videos
+  for kind in catalog ids businesses; do
     python3 -B "$root/bench/workloads.py" "$kind" 4 >"in/$kind"
+  done
+  # Line breaks in its quotes keep each of these files whole, so it takes several to busy both workers.
+  for part in 1 2 3 4; do
+    python3 -B "$root/bench/workloads.py" videos "0.$((part + 4))" >"in/videos/$part"
   done
   cp "$root/samples/categories.json" in/
   sed '4000s/.*/{oops}/; 5500s/.*/{oops}/' in/businesses >in/damaged

@@ -4,13 +4,13 @@ FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
 SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths interrupt)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
-# first map task. It reads each line once, so the tool before it is still at work by then.
+# map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
 write_saboteur() {
   cat >saboteur <<END
 #!/bin/bash
-if [[ \$mapreduce_task_attempt_id == *_m_000000_0 ]]; then
+if [[ \$mapreduce_task_attempt_id == *_m_00000${1}_0 ]]; then
   for _ in {1..100}; do IFS= read -r line && printf '%s\n' "\$line"; done
-  $1
+  $2
 fi
 exec cat
 END
@@ -43,7 +43,7 @@ scenario_plain() {
 
 scenario_killed_tool() {
   # shellcheck disable=SC2016 # The task expands these.
-  write_saboteur 'for pid in $(cat /proc/$PPID/task/*/children); do ((pid == $$)) || kill -KILL "$pid"; done'
+  write_saboteur 0 'for pid in $(cat /proc/$PPID/task/*/children); do ((pid == $$)) || kill -KILL "$pid"; done'
   run_on_cluster "$1" ./saboteur --file saboteur
   equals_local_result "$1"
   note "$(counter 'Failed map tasks') failed attempts"
@@ -72,8 +72,10 @@ scenario_stopped_worker() {
 }
 
 scenario_speculation() {
-  write_saboteur 'sleep 300'
-  run_on_cluster "$1" ./saboteur --file saboteur -D mapreduce.map.speculative=true
+  # Two stall, since the job would end before it had counted the killing of the last.
+  write_saboteur '[01]' 'sleep 300'
+  run_on_cluster "$1" ./saboteur --file saboteur -D mapreduce.map.speculative=true \
+    -D mapreduce.job.speculative.retry-after-speculate=6000
   equals_local_result "$1"
   note "$(counter 'Killed map tasks') killed attempts"
   (($(counter 'Killed map tasks') > 0))
