@@ -101,4 +101,4 @@ def test_the_aggregates_give_what_sql_gives(groups, seed, tmp_path):
         *exact, mean = database.execute(f"SELECT {casts}", row[len(names) :]).fetchone()
         *expected_exact, expected_mean = expected[row[: len(names)]]
         assert exact == expected_exact
-        assert mean == pytest.approx(expected_mean, rel=1e-12)
+        assert mean == expected_mean or mean == pytest.approx(expected_mean, rel=1e-12)
