@@ -54,7 +54,7 @@ submit() {
   interruptible run_client "$title" "${command[@]}" || status=$?
   verdict=$(job audit "$work/log" "$reports" "$status" ${map:+--map "$(step_file "$map")"} --pass "$pass" \
     ${reduce:+--reduce "$(step_file "$reduce")"}) || explain_failure $? "$status"
-  [[ $verdict != sound ]] || shuffled=$((${shuffled:-0} + $(sed -n 's/^\t\tReduce shuffle bytes=//p' "$work/log" | head -n 1) + 0))
+  [[ $verdict != sound ]] || shuffled=$((${shuffled:-0} + $(sed -n 's/^\t\tReduce shuffle bytes=//p' "$work/log" | tail -n 1) + 0))
 }
 
 run_client() {
