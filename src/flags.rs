@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use encoding_rs::Encoding;
-use howdah_core::dialect::Dialect;
-use howdah_core::{Result, list};
-use howdah_fields::Request;
+use howdah_expr::Request;
 use howdah_json::Selection;
-use howdah_tables::join::{Join, JoinType};
+use howdah_ops::join::{Join, JoinType};
+use howdah_record::dialect::Dialect;
+use howdah_record::{Result, list};
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";

@@ -8,7 +8,7 @@ mod session;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use howdah_core::{Kind, Result, Route};
+use howdah_record::{Kind, Result, Route};
 pub use session::Session;
 
 /// Parses the flags, and turns whatever `run` ends with into a message and an exit code.

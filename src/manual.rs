@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::Command;
 use clap_complete::Shell;
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 
 pub fn write_if_asked(command: impl FnOnce() -> Command) -> Option<Result<()>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).take(3).collect();

@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use howdah_core::Tally;
 use howdah_hadoop::tool::Host;
+use howdah_record::Tally;
 
 pub struct Progress {
     tool: String,

@@ -6,13 +6,13 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use howdah_core::dialect::Dialect;
-use howdah_core::lines::Names;
-use howdah_core::{
-    Ending, Error, Input, Kind, Output, Pump, Reader, Result, Rules, Severity, decompress,
-};
 use howdah_hadoop::protocol::{Description, Format, Note, OpenEnd, Order, Piece, Role};
 use howdah_hadoop::tool::{HandSplit, Host, guess, open_piece};
+use howdah_record::dialect::Dialect;
+use howdah_record::lines::Names;
+use howdah_record::{
+    Ending, Error, Input, Kind, Output, Pump, Reader, Result, Rules, Severity, decompress,
+};
 
 use crate::flags::{self, InputFlags, NameFlags, TableFlags};
 use crate::progress::Progress;
@@ -188,7 +188,7 @@ impl Session {
             .take()
             .map_or(Ok(()), |mut file| file.flush().map_err(Error::io("the rejects file")));
         pump.progress = Box::new(|_, _| {});
-        (self.note.tally, self.note.doubts) = (pump.tally, reader.doubts());
+        (self.note.tally, self.note.findings) = (pump.tally, reader.findings());
         // A failed run never reaches `finish`, so it leaves no closing tag and no totals.
         let result =
             read.and(kept).and_then(|()| self.judge(&pump)).and_then(|()| reader.finish(out));
@@ -258,9 +258,9 @@ impl Session {
             return Err(first.advise(format!("all {} records are bad", pump.tally.skipped)));
         }
         let sees_all = self.host.role() == Role::Whole || HandSplit::is_only_task();
-        for doubt in &self.note.doubts {
-            let error = Error::data(&doubt.message);
-            if doubt.severity == Severity::FailIfEverywhere && sees_all {
+        for finding in &self.note.findings {
+            let error = Error::data(&finding.message);
+            if finding.severity == Severity::FailIfEverywhere && sees_all {
                 return Err(error);
             }
             eprintln!("{}: warning: {error}", self.note.tool);

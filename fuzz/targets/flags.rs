@@ -3,13 +3,13 @@
 
 #![no_main]
 
-use howdah_core::lines::{Names, TsvReader};
-use howdah_core::{Input, Route, Rules};
-use howdah_fields::{JsonRows, Request};
+use howdah_record::lines::{Names, TsvReader};
+use howdah_record::{Input, Route, Rules};
+use howdah_expr::{JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
-use howdah_tables::group::{self, Function, Grouper};
+use howdah_ops::group::{self, Function, Grouper};
 use howdah_testkit::run;
-use howdah_xmlout::{Document, NodeWriter, RowNodes, Shape};
+use howdah_write::{Document, NodeWriter, RowNodes, Shape};
 
 const RECORD: &str = r#"{"a":[{"b":"x|y","c":1.5},{"b":null}],"b":{"c":"é"},"a.b":[[2]]}"#;
 

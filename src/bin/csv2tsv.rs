@@ -2,11 +2,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, FieldFlags, InputFlags, TableFlags};
-use howdah_core::Error;
 use howdah_csv::{CsvReader, Layout};
-use howdah_fields::{CsvRows, Request};
+use howdah_expr::{CsvRows, Request};
 use howdah_hadoop::protocol::Role;
 use howdah_hadoop::tool::{HandSplit, Host};
+use howdah_record::Error;
 
 const EXAMPLES: &str = r#"A field is a name from the header, in any letter case, or a number from 1.
 

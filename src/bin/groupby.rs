@@ -2,9 +2,9 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Parser};
 use howdah::flags::{self, EXIT_CODES, InputFlags, NameFlags, TableFlags};
-use howdah_core::lines::{Names, TsvReader};
 use howdah_hadoop::protocol::{Format, Role};
-use howdah_tables::group::{Function, Grouper, Merger, Request};
+use howdah_ops::group::{Function, Grouper, Merger, Request};
+use howdah_record::lines::{Names, TsvReader};
 
 const EXAMPLES: &str = r#"It writes the group columns, then the aggregates in the order given. Each takes COLUMN or
 NAME=COLUMN, and leaves out nulls and empty cells.

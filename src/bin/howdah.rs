@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use howdah_core::Error;
+use howdah_record::Error;
 
 macro_rules! parts {
     ($($name:literal),*) => { concat!($(include_str!(concat!("../../scripts/lib/", $name, ".sh")),)*) };

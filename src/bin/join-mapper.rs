@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, InputFlags, JoinFlags, NameFlags, TableFlags};
-use howdah_core::lines::{Names, TsvReader};
-use howdah_core::{Input, Output, Pump, Reader, Result, Rules};
 use howdah_hadoop::protocol::Format;
-use howdah_tables::join::{Broadcast, JoinType, Side, Table, Tagger};
+use howdah_ops::join::{Broadcast, JoinType, Side, Table, Tagger};
+use howdah_record::lines::{Names, TsvReader};
+use howdah_record::{Input, Output, Pump, Reader, Result, Rules};
 
 const EXAMPLES: &str = r#"Without --table it writes key, tag (0 for right, 1 for left) and columns, for sort and join-reducer.
 

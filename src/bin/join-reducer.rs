@@ -2,8 +2,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, InputFlags, JoinFlags, TableFlags};
-use howdah_core::lines::{Names, TsvReader};
-use howdah_tables::join::{JoinType, Reducer};
+use howdah_ops::join::{JoinType, Reducer};
+use howdah_record::lines::{Names, TsvReader};
 
 const EXAMPLES: &str = r#"It writes the key, the left columns and the right columns. Null and empty keys match nothing.
 

@@ -4,7 +4,7 @@ use clap::Parser;
 use howdah::flags::{EXIT_CODES, InputFlags, RecordFlags};
 use howdah_hadoop::protocol::Format;
 use howdah_json::JsonReader;
-use howdah_profile::{Profile, Report};
+use howdah_ops::profile::{Profile, Report};
 
 const EXAMPLES: &str = r#"As a job: howdah convert --map 'json-profile --partial' --finish 'json-profile --merge' …
 

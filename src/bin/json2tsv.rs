@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{EXIT_CODES, FieldFlags, InputFlags, RecordFlags, TableFlags};
-use howdah_fields::{JsonRows, Request};
+use howdah_expr::{JsonRows, Request};
 use howdah_json::JsonReader;
 
 const EXAMPLES: &str = r#"A field is a dotted name, such as book.@id or tag[@k=name].@v, or RFC 9535 JSONPath if it starts with $.

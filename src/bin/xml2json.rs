@@ -2,8 +2,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use howdah::flags::{self, EXIT_CODES, InputFlags};
-use howdah_core::{Error, Result, list, quote};
 use howdah_hadoop::protocol::Format;
+use howdah_record::{Error, Result, list, quote};
 use howdah_xml::syntax::check_name;
 use howdah_xml::{Names, Options, Style, Type, XmlReader};
 

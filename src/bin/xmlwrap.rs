@@ -4,11 +4,11 @@ use std::process::ExitCode;
 use clap::{Parser, ValueEnum};
 use howdah::Session;
 use howdah::flags::{self, EXIT_CODES, InputFlags, NameFlags};
-use howdah_core::lines::TsvReader;
-use howdah_core::{Error, Result};
 use howdah_hadoop::protocol::{Format, Role};
 use howdah_json::{JsonReader, Selection};
-use howdah_xmlout::{
+use howdah_record::lines::TsvReader;
+use howdah_record::{Error, Result};
+use howdah_write::{
     Document, LineReader, NodeWriter, Root, RowNodes, Shape, SitemapFolder, Sitemaps,
 };
 

@@ -4,9 +4,9 @@
 use std::io::Read;
 
 use fastrand::Rng;
-use howdah_core::{BOM, Context, Ending};
 use howdah_hadoop::protocol::{InputFile, Piece, Split};
 use howdah_hadoop::tool::open_piece;
+use howdah_record::{BOM, Context, Ending};
 
 /// The chunks that start after a split's first byte and no later than the byte after its last.
 fn frames(file: &str, delimiter: &str, start: usize, end: usize) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! The laws of the test kit, on seeded documents.
 
 use fastrand::Rng;
-use howdah_core::{Input, Route};
+use howdah_record::{Input, Route};
 use howdah_testkit::{Format, Setup, generate, laws};
 
 fn cases(format: Format, count: u64) -> impl Iterator<Item = (Setup, Vec<u8>)> {

@@ -1,13 +1,13 @@
 //! Values come back as they went in.
 
 use fastrand::Rng;
-use howdah_core::{Input, Reader, Route, Rules, tsv};
 use howdah_csv::{CsvReader, Layout};
-use howdah_fields::{CsvRows, JsonRows, Request};
+use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
+use howdah_record::{Input, Reader, Route, Rules, tsv};
 use howdah_testkit::generate::{self, text};
+use howdah_write::{Document, NodeWriter, Shape};
 use howdah_xml::{Options, XmlReader};
-use howdah_xmlout::{Document, NodeWriter, Shape};
 use serde_json::{Map, Value, json};
 
 fn convert(reader: impl Reader, input: &str) -> String {
@@ -44,7 +44,7 @@ fn json_fields_are_what_serde_json_reads() {
     for mut rng in (0..2000).map(Rng::with_seed) {
         let (key, list) = (text(&mut rng), json!([text(&mut rng), {text(&mut rng): null}]));
         let record = json!({"a": {"b": text(&mut rng), "list": list}, "empty": null, "odd": {&key: "found"}});
-        let fields = format!("a.b,a.list,empty,absent,{}", howdah_fields::dotted_name("odd", &key));
+        let fields = format!("a.b,a.list,empty,absent,{}", howdah_expr::dotted_name("odd", &key));
         let sink = JsonRows::new(Request { fields: vec![fields], ..Request::default() }).unwrap();
         let input = if rng.bool() { format!("{record:#}") } else { record.to_string() };
         let expected = [

@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
-use howdah_core::columns::{loose, number};
-use howdah_core::{BOM, End, Error, Result, Route, quote};
+use howdah_record::columns::{loose, number};
+use howdah_record::{Ahead, BOM, Error, Result, Route, quote};
 
 use crate::Layout;
 use crate::row::{Splitter, empty_row_len};
@@ -43,7 +43,7 @@ type Search<T> = std::result::Result<T, Halt>;
 
 struct Top<'a> {
     bytes: &'a [u8],
-    end: End,
+    ahead: Ahead,
     delimiters: Vec<u8>,
     splitters: &'a Splitters,
 }
@@ -55,12 +55,12 @@ pub type Splitters = RefCell<HashMap<u8, Splitter>>;
 /// end of the file means that it has no rows.
 pub fn find(
     bytes: &[u8],
-    end: End,
+    ahead: Ahead,
     layout: &Layout,
     wanted: &[String],
     splitters: &Splitters,
 ) -> Result<Option<Header>> {
-    let mut top = Top { bytes, end, delimiters: DELIMITERS.into(), splitters };
+    let mut top = Top { bytes, ahead, delimiters: DELIMITERS.into(), splitters };
     let mut start = 0;
     for _ in 0..layout.skip_lines {
         let Some(len) = bytes[start..].find_byte(b'\n') else { return Ok(None) };
@@ -106,10 +106,10 @@ impl Top<'_> {
         let is_filler = |byte| byte == b' ' || self.delimiters.contains(&byte);
         loop {
             let rest = &self.bytes[start..];
-            if rest.is_empty() && self.end == End::File {
+            if rest.is_empty() && self.ahead == Ahead::Nothing {
                 return Ok(None);
             }
-            match empty_row_len(rest, is_filler, self.end).ok_or(Halt::More)? {
+            match empty_row_len(rest, is_filler, self.ahead).ok_or(Halt::More)? {
                 _ if rest.starts_with(BOM) => start += BOM.len(),
                 0 => break,
                 len => start += len,
@@ -118,7 +118,7 @@ impl Top<'_> {
         let mut splitters = self.splitters.borrow_mut();
         let splitter =
             splitters.entry(delimiter).or_insert_with(|| Splitter::new(delimiter, Route::General));
-        let split = splitter.split(&self.bytes[start..], self.end, MOST_COLUMNS + 1);
+        let split = splitter.split(&self.bytes[start..], self.ahead, MOST_COLUMNS + 1);
         let (row, len) = split.map_err(Halt::Failed)?.ok_or(Halt::More)?;
         if row.width() > MOST_COLUMNS {
             return Err(Halt::Failed(Error::data(format!(

@@ -5,5 +5,5 @@ mod reader;
 mod row;
 mod vector;
 
-pub use reader::{CsvReader, Layout, RowSink};
+pub use reader::{CsvReader, CsvSink, Layout};
 pub use row::Row;

@@ -1,8 +1,10 @@
 //! Reads rows under a header.
 
 use bstr::ByteSlice;
-use howdah_core::columns::loose;
-use howdah_core::{BOM, End, Error, Fault, Output, Reader, Recovery, Result, Route, Step, Stepped};
+use howdah_record::columns::loose;
+use howdah_record::{
+    Ahead, BOM, Error, Fault, Output, Reader, Recovery, Result, Route, Step, Stepped,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -21,7 +23,7 @@ pub struct Layout {
 }
 
 /// Takes rows. A data error makes the row a bad record.
-pub trait RowSink {
+pub trait CsvSink {
     /// The columns that the header must have.
     fn wanted(&self) -> Vec<String>;
 
@@ -58,7 +60,7 @@ pub struct CsvReader<S> {
     header_splitters: header::Splitters,
 }
 
-impl<S: RowSink> CsvReader<S> {
+impl<S: CsvSink> CsvReader<S> {
     pub fn new(layout: Layout, route: Route, sink: S) -> Self {
         Self {
             sink,
@@ -80,11 +82,11 @@ impl<S: RowSink> CsvReader<S> {
     }
 
     #[cold]
-    fn read_header(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+    fn read_header(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         let Some(header) =
-            header::find(bytes, end, &self.layout, &self.sink.wanted(), &self.header_splitters)?
+            header::find(bytes, ahead, &self.layout, &self.sink.wanted(), &self.header_splitters)?
         else {
-            return Ok(if end == End::File { Step::Pass(bytes.len()) } else { Step::More });
+            return Ok(if ahead == Ahead::Nothing { Step::Pass(bytes.len()) } else { Step::More });
         };
         let has_trailing_tabs = header.delimiter != b'\t'
             && header.names.last().is_some_and(|name| name.ends_with('\t'));
@@ -114,7 +116,7 @@ fn repeats(row: &Row, names: &[String]) -> bool {
     }
 }
 
-impl<S: RowSink> Reader for CsvReader<S> {
+impl<S: CsvSink> Reader for CsvReader<S> {
     fn start(&mut self, out: &mut Output) -> Result<()> {
         self.sink.start(out)?;
         self.layout.columns.as_ref().map_or(Ok(()), |names| self.sink.header(names, out))
@@ -135,19 +137,19 @@ impl<S: RowSink> Reader for CsvReader<S> {
     }
 
     #[inline]
-    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
-        let Some(shape) = &self.shape else { return self.read_header(bytes, end, out) };
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let Some(shape) = &self.shape else { return self.read_header(bytes, ahead, out) };
         let width = shape.names.len();
         let is_filler =
             |byte| width > 1 && (byte == shape.delimiter || byte == b' ' || byte == b'\t');
-        match empty_row_len(bytes, is_filler, end) {
+        match empty_row_len(bytes, is_filler, ahead) {
             // Files that were joined with `cat` keep their byte order marks.
             Some(0) if bytes.starts_with(BOM) => return Ok(Step::Pass(BOM.len())),
             Some(0) => {}
             Some(len) => return Ok(Step::Pass(len)),
             None => return Ok(Step::More),
         }
-        let Some((mut row, len)) = self.splitter.split(bytes, end, 2 * width + 100)? else {
+        let Some((mut row, len)) = self.splitter.split(bytes, ahead, 2 * width + 100)? else {
             return Ok(Step::More);
         };
         let trimmed;
@@ -156,7 +158,7 @@ impl<S: RowSink> Reader for CsvReader<S> {
         {
             trimmed = text.to_vec();
             let Some((without_tab, _)) =
-                self.splitter.split(&trimmed, End::File, 2 * width + 100)?
+                self.splitter.split(&trimmed, Ahead::Nothing, 2 * width + 100)?
             else {
                 return Ok(Step::Pass(len));
             };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 use csv_core::ReadRecordResult;
-use howdah_core::{BOM, End, Error, Result, Route, tsv};
+use howdah_record::{Ahead, BOM, Error, Result, Route, tsv};
 
 use crate::vector;
 
@@ -78,7 +78,7 @@ impl Splitter {
     pub fn split<'a>(
         &'a mut self,
         bytes: &'a [u8],
-        end: End,
+        ahead: Ahead,
         widest: usize,
     ) -> Result<Option<(Row<'a>, usize)>> {
         // With a bound on the bytes, a row of nothing but delimiters cannot fill the memory.
@@ -93,13 +93,13 @@ impl Splitter {
                 len + 1,
             )));
         }
-        self.split_general(bytes, end, widest)
+        self.split_general(bytes, ahead, widest)
     }
 
     fn split_general<'a>(
         &'a mut self,
         bytes: &'a [u8],
-        end: End,
+        ahead: Ahead,
         widest: usize,
     ) -> Result<Option<(Row<'a>, usize)>> {
         self.general.reset();
@@ -109,7 +109,7 @@ impl Splitter {
         loop {
             // The csv crate takes the end of input as closing any quote, but not a line break.
             let input = match &bytes[read..] {
-                [] if end != End::File => return Ok(None),
+                [] if ahead != Ahead::Nothing => return Ok(None),
                 [] if has_no_break => return Err(Error::data("a quote that is never closed")),
                 [] => {
                     has_no_break = true;
@@ -144,10 +144,10 @@ impl Splitter {
 /// The length of the blank line, or of the row of bare delimiters, that `bytes` starts with.
 /// That is how a spreadsheet saves an empty row. `Some(0)` means that the row has content.
 #[inline]
-pub fn empty_row_len(bytes: &[u8], is_filler: impl Fn(u8) -> bool, end: End) -> Option<usize> {
+pub fn empty_row_len(bytes: &[u8], is_filler: impl Fn(u8) -> bool, ahead: Ahead) -> Option<usize> {
     match bytes.iter().position(|&byte| !is_filler(byte)) {
         Some(at) if matches!(bytes[at], b'\n' | b'\r') => Some(at + 1),
         Some(_) => Some(0),
-        None => (end == End::File).then_some(bytes.len()),
+        None => (ahead == Ahead::Nothing).then_some(bytes.len()),
     }
 }

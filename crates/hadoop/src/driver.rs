@@ -34,7 +34,7 @@ pub const TOOLS: [&str; 9] = [
 
 /// Tells the user something, in the driver's name.
 pub fn say(message: impl std::fmt::Display) {
-    eprintln!("howdah: {}", howdah_core::Error::data(message.to_string()));
+    eprintln!("howdah: {}", howdah_record::Error::data(message.to_string()));
 }
 
 fn cores() -> usize {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use clap::ValueEnum;
-use howdah_core::{Context, Doubt, Error, Result, Tally};
+use howdah_record::{Context, Error, Finding, Result, Tally};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -135,7 +135,7 @@ pub struct Note {
     pub max_bad: Option<u64>,
     pub written: u64,
     pub changed: u64,
-    pub doubts: Vec<Doubt>,
+    pub findings: Vec<Finding>,
     pub error: Option<Error>,
     /// The bytes of the file that the task answers for.
     pub covered: Option<Range<u64>>,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use by_hand::HandSplit;
 pub use guess::guess;
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 pub use piece::{Coverage, open_piece};
 
 use crate::protocol::{

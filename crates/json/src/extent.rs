@@ -1,12 +1,12 @@
 //! The general path: serde_json says whether a value is valid and where it ends.
 
-use howdah_core::{End, Error, Fault, MAX_DEPTH, Recovery, quote};
+use howdah_record::{Ahead, Error, Fault, MAX_DEPTH, Recovery, quote};
 use serde::de::IgnoredAny;
 
 use crate::recover::{Mark, marks};
 
 /// The length of the value that `bytes` starts with, or `None` if more bytes must decide.
-pub fn value_len(bytes: &[u8], end: End) -> Result<Option<usize>, Box<Fault>> {
+pub fn value_len(bytes: &[u8], ahead: Ahead) -> Result<Option<usize>, Box<Fault>> {
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
     let error = values.next().and_then(Result::err);
     let reached = error.as_ref().map_or(values.byte_offset(), |error| offset(bytes, error));
@@ -14,7 +14,9 @@ pub fn value_len(bytes: &[u8], end: End) -> Result<Option<usize>, Box<Fault>> {
 
     let may_go_on = reached == bytes.len()
         && matches!(bytes.last(), Some(b'0'..=b'9' | b'a'..=b'z' | b'E' | b'.' | b'+' | b'-'));
-    if end != End::File && (may_go_on || error.as_ref().is_some_and(serde_json::Error::is_eof)) {
+    if ahead != Ahead::Nothing
+        && (may_go_on || error.as_ref().is_some_and(serde_json::Error::is_eof))
+    {
         return Ok(None);
     }
     let Some(error) = error else { return Ok(Some(reached)) };

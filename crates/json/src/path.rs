@@ -1,7 +1,7 @@
 //! The JSONPaths that can be followed without a tree of values.
 
 use bstr::ByteSlice;
-use howdah_core::list;
+use howdah_record::list;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Segment {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
-use howdah_core::{Error, Result, quote};
+use howdah_record::{Error, Result, quote};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 

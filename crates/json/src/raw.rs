@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use howdah_core::End;
+use howdah_record::Ahead;
 use howdah_scan::skip_space;
 
 use crate::{extent, text, vector};
@@ -32,7 +32,8 @@ fn items(container: &[u8]) -> impl Iterator<Item = &[u8]> {
         if start + 1 >= container.len() {
             return None;
         }
-        let general = || Some(start + extent::value_len(&container[start..], End::File).ok()??);
+        let general =
+            || Some(start + extent::value_len(&container[start..], Ahead::Nothing).ok()??);
         let end = vector::skip(container, start).or_else(general)?;
         separator = skip_space(container, end);
         Some(&container[start..end])

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use howdah_core::{
-    BOM, Doubt, End, Error, Fault, Kind, MAX_DEPTH, Output, Reader, Recovery, Result, Resume,
+use howdah_record::{
+    Ahead, BOM, Error, Fault, Finding, Kind, MAX_DEPTH, Output, Reader, Recovery, Result, Resume,
     Route, Severity, Step, Stepped, columns, quote,
 };
 use howdah_scan::{is_space, skip_space};
@@ -38,7 +38,7 @@ pub trait RecordSink {
         Ok(())
     }
 
-    fn doubts(&self) -> Vec<Doubt> {
+    fn findings(&self) -> Vec<Finding> {
         Vec::new()
     }
 }
@@ -102,21 +102,21 @@ impl<S: RecordSink> JsonReader<S> {
     }
 
     #[inline]
-    fn value(&mut self, bytes: &[u8], is_on_path: bool, end: End, out: &mut Output) -> Stepped {
+    fn value(&mut self, bytes: &[u8], is_on_path: bool, ahead: Ahead, out: &mut Output) -> Stepped {
         let depth = self.wrappers.len();
-        match if is_on_path { self.selection.role(bytes, depth, end) } else { Role::Ignored } {
-            Role::Record => self.record(bytes, end, out),
+        match if is_on_path { self.selection.role(bytes, depth, ahead) } else { Role::Ignored } {
+            Role::Record => self.record(bytes, ahead, out),
             Role::Wrapper => self.enter(bytes[0], true),
-            Role::Ignored => self.ignore(bytes, end),
+            Role::Ignored => self.ignore(bytes, ahead),
             Role::Undecided => Ok(Step::More),
         }
     }
 
     #[inline]
-    fn record(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+    fn record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         let is_plain = self.route == Route::Vector && bytes[0] == b'{';
         let fast = if is_plain { self.picker.pick(bytes, &mut self.spans) } else { None };
-        let len = if fast.is_some() { fast } else { extent::value_len(bytes, end)? };
+        let len = if fast.is_some() { fast } else { extent::value_len(bytes, ahead)? };
         let Some(len) = len else { return Ok(Step::More) };
         self.count_value();
 
@@ -157,7 +157,7 @@ impl<S: RecordSink> JsonReader<S> {
     }
 
     /// Validates a value that holds no records, a piece at a time if it is large.
-    fn ignore(&mut self, bytes: &[u8], end: End) -> Stepped {
+    fn ignore(&mut self, bytes: &[u8], ahead: Ahead) -> Stepped {
         self.survey.has_wrappers = true;
         let len = if matches!(bytes[0], b'{' | b'[') {
             let may_skip =
@@ -167,18 +167,18 @@ impl<S: RecordSink> JsonReader<S> {
                 None => return self.enter(bytes[0], false),
             }
         } else {
-            let Some(len) = extent::value_len(bytes, end)? else { return Ok(Step::More) };
+            let Some(len) = extent::value_len(bytes, ahead)? else { return Ok(Step::More) };
             len
         };
         self.count_value();
         Ok(Step::Pass(len))
     }
 
-    fn member_name(&mut self, bytes: &[u8], end: End) -> Stepped {
+    fn member_name(&mut self, bytes: &[u8], ahead: Ahead) -> Stepped {
         if bytes[0] != b'"' {
             return Err(unexpected(bytes, 0, "a member's name"));
         }
-        let len = extent::value_len(bytes, end)
+        let len = extent::value_len(bytes, ahead)
             .map_err(|fault| Fault::new(fault.error, fault.at, Recovery::Impossible))?;
         let Some(len) = len else { return Ok(Step::More) };
         let colon = skip_space(bytes, len);
@@ -211,7 +211,13 @@ impl<S: RecordSink> JsonReader<S> {
         Ok(Step::Pass(colon + 1))
     }
 
-    fn inside(&mut self, wrapper: Wrapper, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+    fn inside(
+        &mut self,
+        wrapper: Wrapper,
+        bytes: &[u8],
+        ahead: Ahead,
+        out: &mut Output,
+    ) -> Stepped {
         let depth = self.wrappers.len() - 1;
         let closer = if wrapper.is_object { b'}' } else { b']' };
         match wrapper.expects {
@@ -230,11 +236,11 @@ impl<S: RecordSink> JsonReader<S> {
             Expects::Comma => {
                 Err(unexpected(bytes, 0, &format!("a comma or {}", char::from(closer))))
             }
-            Expects::Value { is_on_path } => self.value(bytes, is_on_path, end, out),
-            _ if wrapper.is_object => self.member_name(bytes, end),
+            Expects::Value { is_on_path } => self.value(bytes, is_on_path, ahead, out),
+            _ if wrapper.is_object => self.member_name(bytes, ahead),
             _ => {
                 let is_other = matches!(self.selection.segment(depth), Some(Segment::Index(wanted)) if *wanted != wrapper.index);
-                self.value(bytes, wrapper.may_hold_records && !is_other, end, out)
+                self.value(bytes, wrapper.may_hold_records && !is_other, ahead, out)
             }
         }
     }
@@ -260,23 +266,23 @@ impl<S: RecordSink> Reader for JsonReader<S> {
     }
 
     #[inline]
-    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         if is_space(bytes[0]) {
             let is_lone = bytes.get(1).is_some_and(|&next| next > b' ');
             return Ok(Step::Pass(if is_lone { 1 } else { skip_space(bytes, 1) }));
         }
         match self.wrappers.last() {
-            Some(&wrapper) => self.inside(wrapper, bytes, end, out),
+            Some(&wrapper) => self.inside(wrapper, bytes, ahead, out),
             // Files that were joined with `cat` keep their byte order marks.
             None if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
-            None if BOM.starts_with(bytes) && end != End::File => Ok(Step::More),
-            None => self.value(bytes, true, end, out),
+            None if BOM.starts_with(bytes) && ahead != Ahead::Nothing => Ok(Step::More),
+            None => self.value(bytes, true, ahead, out),
         }
     }
 
-    fn resume(&mut self, bytes: &[u8], end: End) -> Resume {
+    fn resume(&mut self, bytes: &[u8], ahead: Ahead) -> Resume {
         let resume = if self.wrappers.is_empty() {
-            recover::top_level(bytes, end)
+            recover::top_level(bytes, ahead)
         } else {
             recover::nested(bytes)
         };
@@ -302,11 +308,11 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         self.sink.finish(out)
     }
 
-    fn doubts(&self) -> Vec<Doubt> {
+    fn findings(&self) -> Vec<Finding> {
         let Survey { has_records, has_wrappers, has_empty_list, has_listed_objects, names } =
             &self.survey;
         if *has_records || !has_wrappers || (*has_empty_list && !has_listed_objects) {
-            return self.sink.doubts();
+            return self.sink.findings();
         }
         let flag = if let Selection::Member(_) = self.selection { "--member" } else { "--records" };
         let mut message = format!("{flag} matches nothing");
@@ -317,7 +323,7 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         let is_query = matches!(self.selection, Selection::Query(_));
         let severity =
             if is_query { Severity::WarnIfEverywhere } else { Severity::FailIfEverywhere };
-        vec![Doubt { subject: flag.into(), message, severity }]
+        vec![Finding { subject: flag.into(), message, severity }]
     }
 
     fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {

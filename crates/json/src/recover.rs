@@ -1,7 +1,7 @@
 //! Finding the end of a value that may be invalid, by its brackets and its lines.
 
 use bstr::ByteSlice;
-use howdah_core::{End, Resume};
+use howdah_record::{Ahead, Resume};
 use howdah_scan::skip_space;
 
 pub enum Mark {
@@ -88,10 +88,10 @@ pub fn nested(bytes: &[u8]) -> Resume {
 }
 
 /// The end of a bad record that stands alone, as in JSON Lines.
-pub fn top_level(bytes: &[u8], end: End) -> Resume {
+pub fn top_level(bytes: &[u8], ahead: Ahead) -> Resume {
     let or_all = |found: Option<usize>| match found {
         Some(len) => Resume::At(len),
-        None if end == End::File => Resume::At(bytes.len()),
+        None if ahead == Ahead::Nothing => Resume::At(bytes.len()),
         None => Resume::More,
     };
     let line_end = bytes.find_byte(b'\n');
@@ -100,7 +100,7 @@ pub fn top_level(bytes: &[u8], end: End) -> Resume {
     }
     match balance(bytes) {
         Balance::At(len) => return Resume::At(len),
-        Balance::Open if end != End::File => return Resume::More,
+        Balance::Open if ahead != Ahead::Nothing => return Resume::More,
         Balance::Open | Balance::Lost => {}
     }
     let Some(line_end) = line_end else { return or_all(None) };

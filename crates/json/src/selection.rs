@@ -1,6 +1,6 @@
 //! Which values of the input are records.
 
-use howdah_core::{End, Result};
+use howdah_record::{Ahead, Result};
 use howdah_scan::skip_space;
 
 use crate::recover::{Balance, balance};
@@ -45,11 +45,11 @@ impl Selection {
 
     /// The role of the value that `bytes` starts with, inside `depth` wrappers.
     #[inline]
-    pub(crate) fn role(&self, bytes: &[u8], depth: usize, end: End) -> Role {
+    pub(crate) fn role(&self, bytes: &[u8], depth: usize, ahead: Ahead) -> Role {
         match (self, bytes[0]) {
             (Self::Natural, b'[') if depth == 0 => match bytes.get(skip_space(bytes, 1)) {
                 Some(b'{' | b']') => Role::Wrapper,
-                None if end != End::File => Role::Undecided,
+                None if ahead != Ahead::Nothing => Role::Undecided,
                 _ => Role::Record,
             },
             (Self::Natural | Self::Query(_), _) => Role::Record,
@@ -64,8 +64,8 @@ impl Selection {
                     Search::Found | Search::Broken { has_nested: false } => Role::Record,
                     Search::Absent | Search::Broken { has_nested: true } => Role::Wrapper,
                     Search::Open { .. } if bytes.len() >= MEMBER_REACH => Role::Wrapper,
-                    Search::Open { has_nested: true } if end != End::More => Role::Wrapper,
-                    Search::Open { .. } if end == End::File => Role::Record,
+                    Search::Open { has_nested: true } if ahead != Ahead::More => Role::Wrapper,
+                    Search::Open { .. } if ahead == Ahead::Nothing => Role::Record,
                     Search::Open { .. } => Role::Undecided,
                 }
             }
@@ -103,7 +103,7 @@ fn search(bytes: &[u8], name: &str) -> Search {
                 }
             }
             Some(_) => match vector::skip(rest, 0)
-                .map_or_else(|| extent::value_len(rest, End::More), |len| Ok(Some(len)))
+                .map_or_else(|| extent::value_len(rest, Ahead::More), |len| Ok(Some(len)))
             {
                 Ok(Some(len)) => len,
                 Ok(None) => return Search::Open { has_nested },

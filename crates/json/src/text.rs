@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use howdah_core::tsv;
+use howdah_record::tsv;
 use howdah_scan::{Block, WIDTH, copy_until, is_space};
 
 use crate::{raw, vector};

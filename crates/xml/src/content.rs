@@ -1,6 +1,6 @@
 //! The general path: quick-xml's events, checked, become a [`Tree`].
 
-use howdah_core::{End, Error, MAX_DEPTH, quote};
+use howdah_record::{Ahead, Error, MAX_DEPTH, quote};
 use quick_xml::errors::IllFormedError;
 use quick_xml::events::{BytesStart, Event};
 
@@ -14,7 +14,7 @@ use crate::tree::{Kind, Tree};
 /// The events of some bytes that may stop short.
 pub struct Events<'a> {
     bytes: &'a [u8],
-    end: End,
+    ahead: Ahead,
     reader: quick_xml::Reader<&'a [u8]>,
     /// Where the last event started.
     pub start: usize,
@@ -22,13 +22,13 @@ pub struct Events<'a> {
 
 impl<'a> Events<'a> {
     /// `bytes` must not start with a byte order mark, which quick-xml would drop uncounted.
-    pub fn new(bytes: &'a [u8], end: End) -> Self {
+    pub fn new(bytes: &'a [u8], ahead: Ahead) -> Self {
         let mut reader = quick_xml::Reader::from_reader(bytes);
         let config = reader.config_mut();
         // We match the tags, since a split's bytes close elements that they did not open.
         (config.check_end_names, config.allow_unmatched_ends, config.check_comments) =
             (false, true, true);
-        Self { bytes, end, reader, start: 0 }
+        Self { bytes, ahead, reader, start: 0 }
     }
 
     pub fn position(&self) -> usize {
@@ -40,12 +40,14 @@ impl<'a> Events<'a> {
     pub fn next(&mut self) -> Checked<Option<Event<'a>>> {
         self.start = self.position();
         let event = self.reader.read_event();
-        let may_go_on = self.end != End::File && self.reader.get_ref().is_empty();
+        let may_go_on = self.ahead != Ahead::Nothing && self.reader.get_ref().is_empty();
         match event {
             Ok(Event::Eof) => Ok(None),
             Ok(Event::Text(_)) if may_go_on => Ok(None),
             Ok(event) => Ok(Some(event)),
-            Err(quick_xml::Error::Syntax(_)) if self.end != End::File && self.is_unfinished() => {
+            Err(quick_xml::Error::Syntax(_))
+                if self.ahead != Ahead::Nothing && self.is_unfinished() =>
+            {
                 Ok(None)
             }
             Err(quick_xml::Error::Syntax(error)) => ill_formed(error.to_string()),
@@ -101,7 +103,7 @@ impl Builder<'_> {
             }
         }
         match self.scratch.open.last() {
-            Some(&(open, _)) if events.end == End::File => {
+            Some(&(open, _)) if events.ahead == Ahead::Nothing => {
                 events.start = 0;
                 ill_formed(format!("the input ends before </{}>", self.tree.name(open)))
             }
@@ -163,7 +165,7 @@ impl Builder<'_> {
         let (plain, rest) = markup.split_at(plain_len);
         self.text(Kind::Text, plain);
         let depth = self.scratch.open.len();
-        let mut events = Events::new(rest.as_bytes(), End::File);
+        let mut events = Events::new(rest.as_bytes(), Ahead::Nothing);
         let unbalanced = || ill_formed("an entity whose tags do not balance");
         while let Some(event) = events.next()? {
             if matches!(event, Event::End(_)) && self.scratch.open.len() == depth {

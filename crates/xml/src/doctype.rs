@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use howdah_core::{Error, quote};
+use howdah_record::{Error, quote};
 
 use crate::entities::{
     AttributeRule, Budget, Checked, Declarations, LONE_AMPERSAND, Meaning, ill_formed,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use howdah_core::{Error, Fault, Recovery, quote};
+use howdah_record::{Error, Fault, Recovery, quote};
 use quick_xml::escape::{resolve_html5_entity, resolve_xml_entity};
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Finding the end of a record by its own tags alone, without parsing or checking the rest.
 
 use bstr::ByteSlice;
-use howdah_core::{End, Resume};
+use howdah_record::{Ahead, Resume};
 use howdah_scan::is_space;
 
 /// The name in the tag that `bytes` starts with, after its `<` or `</`, if it ends in view.
@@ -102,13 +102,13 @@ pub fn cut_short(
 /// Where the bad record that starts `bytes` ends.
 pub fn resume(
     bytes: &[u8],
-    end: End,
+    ahead: Ahead,
     parent: Option<&str>,
     is_record: impl Fn(&[u8]) -> bool,
 ) -> Resume {
     match measure(bytes, parent, is_record) {
         (Extent::Ends(len), _) => Resume::At(len),
-        (Extent::OutOfView, _) if end != End::File => Resume::More,
+        (Extent::OutOfView, _) if ahead != Ahead::Nothing => Resume::More,
         (_, Some(next)) if is_sibling(&bytes[..next]) => Resume::At(next),
         // The last document of a file with one a line.
         (_, None) if parent.is_none() && !bytes.trim_ascii_end().contains(&b'\n') => {

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use howdah_core::number::Numeral;
-use howdah_core::{Error, Result, quote};
 use howdah_json::text::write_string;
+use howdah_record::number::Numeral;
+use howdah_record::{Error, Result, quote};
 
 use crate::options::{Options, Style, Type};
 use crate::org_json;

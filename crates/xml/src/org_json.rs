@@ -1,7 +1,7 @@
 //! How org.json 20250517 trims text, guesses types and nests arrays, for `--style org-json`.
 
-use howdah_core::number::Numeral;
 use howdah_json::text::write_string;
+use howdah_record::number::Numeral;
 
 pub const TEXT_KEY: &str = "content";
 

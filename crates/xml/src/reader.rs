@@ -1,7 +1,8 @@
 //! Finds the records in a stream of XML.
 
-use howdah_core::{
-    BOM, Doubt, End, Error, Fault, Output, Reader, Recovery, Result, Resume, Route, Step, Stepped,
+use howdah_record::{
+    Ahead, BOM, Error, Fault, Finding, Output, Reader, Recovery, Result, Resume, Route, Step,
+    Stepped,
 };
 use howdah_scan::{is_space, skip_space};
 use serde::Deserialize;
@@ -56,7 +57,7 @@ impl XmlReader {
     }
 
     #[inline]
-    fn record(&mut self, bytes: &[u8], end: End, out: &mut Vec<u8>) -> Stepped {
+    fn record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Vec<u8>) -> Stepped {
         self.has_records = true;
         let (declarations, start) = (&self.skeleton.around.declarations, out.len());
         let mut len = None;
@@ -83,7 +84,7 @@ impl XmlReader {
             return Ok(Step::Record(len));
         }
         out.truncate(start);
-        self.general_record(bytes, end, out)
+        self.general_record(bytes, ahead, out)
     }
 
     /// Tells the names that may start the record after the one that `bytes` starts with.
@@ -93,12 +94,12 @@ impl XmlReader {
     }
 
     #[inline(never)]
-    fn general_record(&mut self, bytes: &[u8], end: End, out: &mut Vec<u8>) -> Stepped {
+    fn general_record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Vec<u8>) -> Stepped {
         let (near, far) = bytes.split_at(bytes.len().min(LONG_RECORD));
-        let mut len = self.parse(near, if far.is_empty() { end } else { End::More })?;
+        let mut len = self.parse(near, if far.is_empty() { ahead } else { Ahead::More })?;
         if len.is_none() && !far.is_empty() {
             let whole = match extent::measure(bytes, self.parent(), |_| false).0 {
-                Extent::OutOfView if end != End::File => return Ok(Step::More),
+                Extent::OutOfView if ahead != Ahead::Nothing => return Ok(Step::More),
                 Extent::Ends(len) => &bytes[..len],
                 _ => bytes,
             };
@@ -108,7 +109,7 @@ impl XmlReader {
                 )
                 .into());
             }
-            len = self.parse(whole, End::File)?;
+            len = self.parse(whole, Ahead::Nothing)?;
         }
         let Some(len) = len else { return Ok(Step::More) };
         let mut writer =
@@ -116,8 +117,12 @@ impl XmlReader {
         writer.record().map(|()| Step::Record(len)).map_err(Fault::in_record(len))
     }
 
-    fn parse(&mut self, bytes: &[u8], end: End) -> std::result::Result<Option<usize>, Box<Fault>> {
-        let mut events = Events::new(bytes, end);
+    fn parse(
+        &mut self,
+        bytes: &[u8],
+        ahead: Ahead,
+    ) -> std::result::Result<Option<usize>, Box<Fault>> {
+        let mut events = Events::new(bytes, ahead);
         let declarations = &self.skeleton.around.declarations;
         let mut builder = Builder {
             tree: &mut self.tree,
@@ -139,25 +144,25 @@ impl Reader for XmlReader {
     }
 
     #[inline]
-    fn step(&mut self, bytes: &[u8], end: End, out: &mut Output) -> Stepped {
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         match bytes {
             [first, ..] if is_space(*first) => Ok(Step::Pass(skip_space(bytes, 0))),
-            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, end),
+            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, ahead),
             [b'<', tag @ ..] => match tag_name(tag) {
-                None if end != End::File => Ok(Step::More),
+                None if ahead != Ahead::Nothing => Ok(Step::More),
                 name if self.is_record(name.unwrap_or(tag)) => {
-                    self.record(bytes, end, &mut out.bytes)
+                    self.record(bytes, ahead, &mut out.bytes)
                 }
-                _ => self.skeleton.step(bytes, end),
+                _ => self.skeleton.step(bytes, ahead),
             },
             // Files that were joined with `cat` keep their byte order marks.
             _ if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
-            _ => self.skeleton.step(bytes, end),
+            _ => self.skeleton.step(bytes, ahead),
         }
     }
 
-    fn resume(&mut self, bytes: &[u8], end: End) -> Resume {
-        extent::resume(bytes, end, self.parent(), self.is_like(bytes))
+    fn resume(&mut self, bytes: &[u8], ahead: Ahead) -> Resume {
+        extent::resume(bytes, ahead, self.parent(), self.is_like(bytes))
     }
 
     fn state(&self) -> Value {
@@ -168,9 +173,9 @@ impl Reader for XmlReader {
         self.skeleton.close()
     }
 
-    fn doubts(&self) -> Vec<Doubt> {
+    fn findings(&self) -> Vec<Finding> {
         self.skeleton
-            .doubt(&self.options.records)
+            .finding(&self.options.records)
             .filter(|_| !self.has_records)
             .into_iter()
             .collect()

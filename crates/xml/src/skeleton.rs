@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use encoding_rs::Encoding;
-use howdah_core::{
-    Doubt, End, Error, MAX_DEPTH, Recovery, Severity, Step, Stepped, columns, quote,
+use howdah_record::{
+    Ahead, Error, Finding, MAX_DEPTH, Recovery, Severity, Step, Stepped, columns, quote,
 };
 use quick_xml::events::{BytesDecl, Event};
 use serde::{Deserialize, Serialize};
@@ -42,15 +42,16 @@ impl Skeleton {
     }
 
     /// Passes over one piece of markup, or a run of text.
-    pub fn step(&mut self, bytes: &[u8], end: End) -> Stepped {
+    pub fn step(&mut self, bytes: &[u8], ahead: Ahead) -> Stepped {
         if bytes[0] != b'<' && self.around.ancestors.is_empty() {
-            return stray_text(bytes, end);
+            return stray_text(bytes, ahead);
         }
         // Text is passed on as it comes, unless its last bytes may be the start of something.
         let is_whole_text = |bytes: &[u8]| {
             bytes.find_byteset("<&").is_none() && !bytes.ends_with(b"]") && bytes.is_utf8()
         };
-        let mut events = Events::new(bytes, if is_whole_text(bytes) { End::File } else { end });
+        let mut events =
+            Events::new(bytes, if is_whole_text(bytes) { Ahead::Nothing } else { ahead });
         let event = match events.next() {
             Ok(Some(event)) => event,
             Ok(None) => return Ok(Step::More),
@@ -115,7 +116,7 @@ impl Skeleton {
     }
 
     /// For an input in which no record was found.
-    pub fn doubt(&self, wanted: &Names) -> Option<Doubt> {
+    pub fn finding(&self, wanted: &Names) -> Option<Finding> {
         let guess = wanted.0.iter().find_map(|name| columns::closest(name, &self.names));
         let message = format!(
             "--record {} matches no element{}; the names found are {}",
@@ -123,7 +124,7 @@ impl Skeleton {
             guess.map(|name| format!(" (did you mean {name}?)")).unwrap_or_default(),
             columns::some_of(&self.names)
         );
-        self.has_more_than_roots.then_some(Doubt {
+        self.has_more_than_roots.then_some(Finding {
             subject: "--record".into(),
             message,
             severity: Severity::FailIfEverywhere,
@@ -136,8 +137,9 @@ fn recovery(bytes: &[u8], events: &Events) -> Recovery {
     if bytes[0] == b'<' { Recovery::Impossible } else { Recovery::Skip(events.position().max(1)) }
 }
 
-fn stray_text(bytes: &[u8], end: End) -> Stepped {
-    let Some(len) = bytes.find_byte(b'\n').or((end == End::File).then_some(bytes.len())) else {
+fn stray_text(bytes: &[u8], ahead: Ahead) -> Stepped {
+    let Some(len) = bytes.find_byte(b'\n').or((ahead == Ahead::Nothing).then_some(bytes.len()))
+    else {
         return Ok(Step::More);
     };
     let error = match &bytes[..len] {

@@ -1,6 +1,6 @@
 //! The rules of XML 1.0 for characters and names, which quick-xml does not check.
 
-use howdah_core::{Error, Result, quote};
+use howdah_record::{Error, Result, quote};
 
 pub fn is_char(c: char) -> bool {
     matches!(c, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)

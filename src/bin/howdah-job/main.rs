@@ -9,11 +9,11 @@ use std::process::ExitCode;
 use clap::{Parser, ValueEnum};
 use howdah::Session;
 use howdah::flags::{self, InputFlags, TableFlags};
-use howdah_core::dialect::{HiveData, hive_table};
-use howdah_core::lines::{Names, Refusal, RowSink, TsvReader};
-use howdah_core::{Error, Output, Result, list, tsv};
 use howdah_hadoop::driver::{self, Step, Summary, Verdict};
 use howdah_hadoop::protocol::{Format, Role};
+use howdah_record::dialect::{HiveData, hive_table};
+use howdah_record::lines::{Names, Refusal, RowSink, TsvReader};
+use howdah_record::{Error, Output, Result, list, tsv};
 
 /// The howdah driver's helper. Its verbs change without notice; run howdah instead
 #[derive(Parser)]

@@ -6,8 +6,8 @@ use std::path::Path;
 use clap::builder::PossibleValuesParser;
 use clap::{ArgAction, ArgGroup, Args, CommandFactory, Parser, Subcommand};
 use howdah::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
-use howdah_core::{Error, Result};
-use howdah_xmlout::Root;
+use howdah_record::{Error, Result};
+use howdah_write::Root;
 
 const CONVERT: &str = r#"Examples:
   $ howdah convert --input samples/properties.xml --to - --map 'xml2json --record property | json2tsv -f property.name' --finish 'sort | head -1'

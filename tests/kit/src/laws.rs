@@ -1,6 +1,6 @@
 //! What must hold for any bytes, valid or not. Each law panics where it is broken.
 
-use howdah_core::{Ending, Input, Kind, Route, Slice, Start};
+use howdah_record::{Ending, Input, Kind, Route, Slice, Start};
 
 use crate::{Outcome, Setup, Trickle};
 

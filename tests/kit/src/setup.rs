@@ -2,10 +2,10 @@
 
 use std::io::{self, Read};
 
-use howdah_core::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally};
 use howdah_csv::{CsvReader, Layout};
-use howdah_fields::{CsvRows, JsonRows, Request};
+use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
+use howdah_record::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally};
 use howdah_xml::{Names, Options, Style, XmlReader};
 
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use howdah_core::{Error, Kind, Result, Severity};
+use howdah_record::{Error, Kind, Result, Severity};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::say;
@@ -61,7 +61,7 @@ impl Step {
             let label = self.label(note);
             count(&label, "good", note.tally.good);
             count(&label, "skipped", note.tally.skipped);
-            count(&label, "judged", u64::from(note.tally.good > 0 || !note.doubts.is_empty()));
+            count(&label, "judged", u64::from(note.tally.good > 0 || !note.findings.is_empty()));
             count(&self.name, "changed", note.changed);
             if let Some((piece, covered)) = piece.zip(note.covered.as_ref()) {
                 count(
@@ -150,7 +150,7 @@ impl Step {
         Ok(Verdict::Replanned)
     }
 
-    /// The judgements that need all the tasks: too many bad records, and doubts that all share.
+    /// The judgements that need all the tasks: too many bad records, and findings that all share.
     pub(super) fn conclude(&self, counters: &Counters, reports: &[Report]) -> Result<Summary> {
         let get = |label: &str, what: &str| {
             counters.get(&format!("{label} {what}")).map_or(0, |&sum| sum as u64)
@@ -178,13 +178,13 @@ impl Step {
             }
         }
 
-        let mut doubts = BTreeMap::new();
-        for (label, doubt) in reports.iter().flat_map(|report| &report.doubts) {
-            doubts.entry((label, &doubt.subject)).or_insert((0, doubt)).0 += 1;
+        let mut findings = BTreeMap::new();
+        for (label, finding) in reports.iter().flat_map(|report| &report.findings) {
+            findings.entry((label, &finding.subject)).or_insert((0, finding)).0 += 1;
         }
-        for ((label, _), (tasks, doubt)) in doubts {
-            let message = format!("{}: {}", tool_of(label), doubt.message);
-            match doubt.severity {
+        for ((label, _), (tasks, finding)) in findings {
+            let message = format!("{}: {}", tool_of(label), finding.message);
+            match finding.severity {
                 Severity::FailIfEverywhere | Severity::WarnIfEverywhere
                     if tasks < get(label, "judged") => {}
                 Severity::FailIfEverywhere => return Err(Error::data(message)),

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use howdah_core::{Error, Kind, Result};
+use howdah_record::{Error, Kind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::audit::{self, Summary, Verdict};

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use howdah_core::{Error, Kind, Result};
+use howdah_record::{Error, Kind, Result};
 
 use super::step::Step;
 use super::task::{Report, Sink};

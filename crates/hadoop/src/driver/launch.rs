@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 use tempfile::TempDir;
 
 use super::step::Step;

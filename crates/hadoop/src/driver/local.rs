@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 
 use super::audit::{self, Summary, Verdict};
 use super::step::{Planned, Step};

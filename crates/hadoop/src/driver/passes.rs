@@ -4,7 +4,7 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 
 use super::step::{Planned, Step};
 use super::storage::{escape_glob, is_remote};

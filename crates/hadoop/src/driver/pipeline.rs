@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
-use howdah_core::{Error, Result, columns, quote};
+use howdah_record::{Error, Result, columns, quote};
 
 use super::launch::Launch;
 use super::step::{Stage, Step};

@@ -1,6 +1,6 @@
 //! Decides, for each large file, whether and where it is split.
 
-use howdah_core::Result;
+use howdah_record::Result;
 
 use super::pipeline::FEED;
 use super::step::{Planned, Step};

@@ -1,6 +1,6 @@
 //! Just enough of the shell's syntax to find a pipeline's stages. Bash does all the rest.
 
-use howdah_core::list;
+use howdah_record::list;
 
 /// The characters that bash takes as syntax, each with its offset and whether it is inside
 /// double quotes or brackets.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use howdah_core::{Error, Result};
+use howdah_record::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::storage::Listing;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use bstr::ByteSlice;
-use howdah_core::{Error, Result, tsv};
+use howdah_record::{Error, Result, tsv};
 
 use crate::protocol::InputFile;
 

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
 use bstr::ByteSlice;
-use howdah_core::{Doubt, Error, Kind, Result, quote};
+use howdah_record::{Error, Finding, Kind, Result, quote};
 use serde::{Deserialize, Serialize};
 
 use super::launch::Launch;
@@ -32,7 +32,7 @@ pub struct Report {
     pub problem: Option<Error>,
     pub open_end: Option<OpenEnd>,
     /// Each with the label of its tool.
-    pub doubts: Vec<(String, Doubt)>,
+    pub findings: Vec<(String, Finding)>,
 }
 
 pub struct Outcome {
@@ -45,7 +45,7 @@ pub struct Outcome {
 
 impl Report {
     pub fn has_news(&self) -> bool {
-        self.problem.is_some() || self.open_end.is_some() || !self.doubts.is_empty()
+        self.problem.is_some() || self.open_end.is_some() || !self.findings.is_empty()
     }
 }
 
@@ -135,9 +135,11 @@ impl Step {
             failed_attempt: None,
             problem,
             open_end: notes.iter().find_map(|note| note.open_end),
-            doubts: notes
+            findings: notes
                 .iter()
-                .flat_map(|note| note.doubts.iter().map(|doubt| (self.label(note), doubt.clone())))
+                .flat_map(|note| {
+                    note.findings.iter().map(|finding| (self.label(note), finding.clone()))
+                })
                 .collect(),
         };
         let counters = self.count(&notes, piece.as_ref(), relayed, &report);

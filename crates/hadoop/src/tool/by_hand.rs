@@ -5,7 +5,9 @@
 
 use std::io::{self, Read};
 
-use howdah_core::{Context, Ending, Error, Feed, Input, Kind, Output, Pump, Reader, Result, Start};
+use howdah_record::{
+    Context, Ending, Error, Feed, Input, Kind, Output, Pump, Reader, Result, Start,
+};
 
 use crate::codec::Codec;
 use crate::{MIN_SPLIT_SIZE, numeric_setting, setting};

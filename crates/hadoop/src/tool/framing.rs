@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
-use howdah_core::{BOM, Ending, Error, Feed, Result, Start};
+use howdah_record::{BOM, Ending, Error, Feed, Result, Start};
 
 use super::Coverage;
 use crate::codec::Codec;

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use bstr::ByteSlice;
 use encoding_rs::Encoding;
-use howdah_core::{
+use howdah_record::{
     BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start, Tally,
 };
 

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::rc::Rc;
 
-use howdah_core::{Ending, Feed, Input, Result, Slice, Start, decompress};
+use howdah_record::{Ending, Feed, Input, Result, Slice, Start, decompress};
 
 use super::framing::Unframer;
 use crate::protocol::Piece;

@@ -1,0 +1,96 @@
+//! Makes the result of sorted partial rows, holding one group at a time.
+
+use bstr::ByteSlice;
+use howdah_record::lines::{Refusal, RowSink};
+use howdah_record::{Error, Output, Result, quote, tsv};
+
+use super::state::State;
+use super::{Plan, Request};
+use crate::Order;
+
+pub struct Merger {
+    plan: Plan,
+    order: Order,
+    group: Option<Vec<u8>>,
+    states: Vec<State>,
+}
+
+impl Merger {
+    /// `names` are the columns that the partial step read, if known.
+    pub fn new(request: &Request, names: Option<&[String]>) -> Result<Self> {
+        request.plan(names, true).map(Self::with_plan)
+    }
+
+    pub(super) fn with_plan(plan: Plan) -> Self {
+        Self { plan, order: Order::default(), group: None, states: Vec::new() }
+    }
+
+    pub(super) fn take(&mut self, row: &[u8], out: &mut Output) -> Result<()> {
+        let foreign = || {
+            Error::data(format!(
+                "{} is not a row that groupby --partial writes with these flags",
+                quote(row)
+            ))
+        };
+        let (sort_key, cells) =
+            tsv::split_after(row, self.plan.groups.len().max(1) + 1).ok_or_else(foreign)?;
+        let (group, tag) = sort_key.rsplit_once_str("\t").ok_or_else(foreign)?;
+        let is_new = self.order.advance(sort_key)?;
+        if self.group.as_deref() != Some(group) {
+            self.write_group(out)?;
+            group.clone_into(self.group.get_or_insert_default());
+            self.states.clear();
+            self.states.extend(self.plan.fresh_states());
+        }
+        if let Some((index, _)) =
+            tag.strip_prefix(b"1").and_then(|distinct| distinct.split_once_str(":"))
+        {
+            let index = index.to_str().ok().and_then(|index| index.parse::<usize>().ok());
+            let state = index.and_then(|index| self.states.get_mut(index)).ok_or_else(foreign)?;
+            if is_new {
+                state.count_distinct_value();
+            }
+            return Ok(());
+        }
+        // Hadoop adds a tab to a row that is all key.
+        let cells = cells.strip_suffix(b"\t").unwrap_or(cells);
+        if tag != b"0" || tsv::width(cells) != self.states.len() + 1 {
+            return Err(foreign());
+        }
+        for (index, (state, cell)) in
+            self.states.iter_mut().zip(tsv::cells(cells).skip(1)).enumerate()
+        {
+            state.merge_partial(cell).ok_or_else(foreign)?.map_err(self.plan.blame(index))?;
+        }
+        Ok(())
+    }
+
+    fn write_group(&mut self, out: &mut Output) -> Result<()> {
+        let Some(group) = &self.group else { return Ok(()) };
+        if !self.plan.groups.is_empty() {
+            out.bytes.extend_from_slice(group);
+            out.bytes.push(b'\t');
+        }
+        for state in &self.states {
+            state.write_result(&mut out.bytes);
+            out.bytes.push(b'\t');
+        }
+        out.bytes.pop();
+        out.bytes.push(b'\n');
+        out.flush_if_full()
+    }
+}
+
+impl RowSink for Merger {
+    fn columns(&mut self, _: Option<&[String]>, out: &mut Output) -> Result<()> {
+        out.name_columns(&self.plan.names)
+    }
+
+    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+        Ok(self.take(row, out)?)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.write_group(out)
+    }
+}

@@ -1,0 +1,132 @@
+//! One aggregate of one group. States merge exactly, in any order.
+
+use std::cmp::Ordering;
+
+use bstr::ByteSlice;
+use howdah_record::number::{Decimal, Numeral};
+use howdah_record::{Error, Result, quote, time, tsv};
+
+use super::Function;
+
+/// A cell that is neither null nor empty, as an aggregate needs it.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    value: Decimal,
+    is_date: bool,
+}
+
+impl Operand {
+    const UNREAD: Self = Self { value: Decimal::ZERO, is_date: false };
+
+    #[inline]
+    pub fn read(function: Function, cell: &[u8]) -> Result<Option<Self>> {
+        let takes_dates = match function {
+            Function::Count => return Ok(Some(Self::UNREAD)),
+            _ if cell.is_empty() || cell == tsv::NULL => return Ok(None),
+            Function::CountValues | Function::CountDistinct => return Ok(Some(Self::UNREAD)),
+            Function::Sum | Function::Mean => false,
+            Function::Min | Function::Max => true,
+        };
+        let problem = match Numeral::parse(cell).map(Numeral::to_decimal) {
+            Some(Some(value)) => return Ok(Some(Self { value, is_date: false })),
+            Some(None) => "has more than 38 digits",
+            None if takes_dates => match time::instant(cell) {
+                Some(instant) => {
+                    return Ok(Some(Self { value: Decimal::whole(instant), is_date: true }));
+                }
+                None => "is neither a number nor an ISO date",
+            },
+            None => "is not a number",
+        };
+        Err(Error::data(format!("{} {problem}", quote(cell))))
+    }
+}
+
+pub struct State {
+    function: Function,
+    is_date: bool,
+    count: u64,
+    /// The sum, or the least or greatest value.
+    value: Decimal,
+    /// The least or greatest value as it was written.
+    text: Box<[u8]>,
+}
+
+impl State {
+    /// With room for the text of a number or a date.
+    pub const BYTES: usize = size_of::<Self>() + 32;
+
+    pub fn new(function: Function) -> Self {
+        Self { function, is_date: false, count: 0, value: Decimal::ZERO, text: Box::default() }
+    }
+
+    /// Takes in `count` values, whose sum or extreme is `operand`, written as `text`.
+    #[inline]
+    pub fn add(&mut self, operand: Operand, count: u64, text: &[u8]) -> Result<()> {
+        match self.function {
+            Function::Count | Function::CountValues => {}
+            // The merger counts these, as only it sees each value once.
+            Function::CountDistinct => return Ok(()),
+            Function::Sum | Function::Mean => {
+                let too_long = || Error::data("the exact sum has more than 38 digits");
+                self.value = self.value.checked_add(operand.value).ok_or_else(too_long)?;
+            }
+            Function::Min => self.keep_extreme(Ordering::Less, operand, text)?,
+            Function::Max => self.keep_extreme(Ordering::Greater, operand, text)?,
+        }
+        self.count = self.count.saturating_add(count);
+        Ok(())
+    }
+
+    #[inline]
+    fn keep_extreme(&mut self, wanted: Ordering, operand: Operand, text: &[u8]) -> Result<()> {
+        if self.count > 0 && operand.is_date != self.is_date {
+            return Err(Error::data(format!(
+                "{} and {} mix a number with a date",
+                quote(&self.text),
+                quote(text)
+            )));
+        }
+        // `1.0` against `1.00` goes by the text, so that the order of the rows does not matter.
+        if self.count == 0
+            || operand.value.compare(self.value).then_with(|| text.cmp(&self.text)) == wanted
+        {
+            (self.value, self.is_date, self.text) = (operand.value, operand.is_date, text.into());
+        }
+        Ok(())
+    }
+
+    pub fn count_distinct_value(&mut self) {
+        self.count += 1;
+    }
+
+    /// `count/value`, where a count alone needs no value.
+    pub fn write_partial(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
+        out.push(b'/');
+        match self.function {
+            Function::Sum | Function::Mean => self.value.write(out),
+            _ => out.extend_from_slice(&self.text),
+        }
+    }
+
+    /// `None` if the cell is not what [`write_partial`](Self::write_partial) writes.
+    pub fn merge_partial(&mut self, cell: &[u8]) -> Option<Result<()>> {
+        let (count, text) = cell.split_once_str("/")?;
+        let count = count.to_str().ok()?.parse().ok()?;
+        let operand = Operand::read(self.function, text).ok()?.unwrap_or(Operand::UNREAD);
+        Some(if count == 0 { Ok(()) } else { self.add(operand, count, text) })
+    }
+
+    pub fn write_result(&self, out: &mut Vec<u8>) {
+        match self.function {
+            Function::Count | Function::CountValues | Function::CountDistinct => {
+                out.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
+            }
+            _ if self.count == 0 => out.extend_from_slice(tsv::NULL),
+            Function::Sum => self.value.write(out),
+            Function::Mean => self.value.divide(self.count).write(out),
+            Function::Min | Function::Max => out.extend_from_slice(&self.text),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The forms in which a survey is written.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use clap::ValueEnum;
+use howdah_expr::dotted_name;
+use howdah_record::{Output, Result, tsv};
+
+use super::{Facts, PartialLine, Path, SCALARS, TYPES};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Report {
+    All,
+    Table,
+    Fields,
+    Arrays,
+    /// For a later merge.
+    #[value(skip)]
+    Partial,
+}
+
+type Visit<'a> = dyn FnMut(&[&str], &Path) -> Result<()> + 'a;
+
+/// Visits the paths in the order of their names.
+fn walk<'a>(
+    paths: &'a [Path],
+    index: usize,
+    names: &mut Vec<&'a str>,
+    visit: &mut Visit,
+) -> Result<()> {
+    visit(names, &paths[index])?;
+    for (name, &child) in &paths[index].children {
+        names.push(name);
+        walk(paths, child, names, visit)?;
+        names.pop();
+    }
+    Ok(())
+}
+
+impl Report {
+    pub(super) fn start(self, out: &mut Output) -> Result<()> {
+        out.wants_header = matches!(self, Self::All | Self::Table);
+        let names = ["path", "types", "records", "values", "repeats", "example"].map(String::from);
+        if out.wants_header { out.name_columns(&names) } else { Ok(()) }
+    }
+
+    pub(super) fn write(self, paths: &[Path], out: &mut Output) -> Result<()> {
+        let (mut fields, mut arrays) = (Vec::new(), BTreeSet::new());
+        walk(paths, 0, &mut Vec::new(), &mut |names, path| {
+            let Path { facts, children, .. } = path;
+            if facts.records == 0 {
+                return Ok(());
+            }
+            let dotted =
+                names.iter().fold(String::new(), |parent, name| dotted_name(&parent, name));
+            let name = if names.is_empty() { "$".into() } else { dotted };
+            match self {
+                Self::All | Self::Table => write_row(&name, facts, &mut out.bytes)?,
+                Self::Partial => {
+                    let path = names.iter().map(|&name| name.into()).collect();
+                    serde_json::to_writer(
+                        &mut out.bytes,
+                        &PartialLine { path, facts: facts.clone() },
+                    )?;
+                    out.bytes.push(b'\n');
+                }
+                Self::Fields | Self::Arrays => {}
+            }
+            // `x.#text` also serves the records in which x is plain text.
+            let has_scalars = (facts.types | facts.element_types) & SCALARS != 0;
+            if children.is_empty() || (has_scalars && !children.contains_key("#text")) {
+                fields.push(name);
+            }
+            arrays.extend(names.last().filter(|_| facts.repeats()).map(|&name| name.to_owned()));
+            out.flush_if_full()
+        })?;
+
+        let (fields, arrays) = (fields.join(","), Vec::from_iter(arrays).join(","));
+        let shell_word = |list: &str| format!("'{}'", list.replace('\'', r"'\''"));
+        match self {
+            Self::All if !fields.is_empty() => {
+                writeln!(out.bytes, "\njson2tsv -f {}", shell_word(&fields))?;
+                if !arrays.is_empty() {
+                    writeln!(out.bytes, "xml2json --array {}", shell_word(&arrays))?;
+                }
+            }
+            Self::Fields => writeln!(out.bytes, "{fields}")?,
+            Self::Arrays => writeln!(out.bytes, "{arrays}")?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Facts {
+    fn repeats(&self) -> bool {
+        self.types >> (TYPES.len() - 1) != 0
+    }
+}
+
+fn write_row(name: &str, facts: &Facts, out: &mut Vec<u8>) -> Result<()> {
+    let names = |bits: u8| {
+        TYPES
+            .iter()
+            .enumerate()
+            .filter(move |(index, _)| bits >> index & 1 != 0)
+            .map(|(_, name)| *name)
+    };
+    let elements = names(facts.element_types).collect::<Vec<_>>().join("|");
+    let types: Vec<_> = names(facts.types)
+        .map(|name| if name == "array" { format!("[{elements}]") } else { name.into() })
+        .collect();
+    tsv::escape(name.as_bytes(), out);
+    let repeats = if facts.repeats() { "yes" } else { "no" };
+    write!(out, "\t{}\t{}\t{}\t{repeats}\t", types.join("|"), facts.records, facts.values)?;
+    tsv::escape(facts.example.as_bytes(), out);
+    out.push(b'\n');
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Readers of plain lines and of TSV rows.
+
+use serde_json::Value;
+
+use crate::{
+    Ahead, Error, Fault, Kind, Output, Reader, Recovery, Result, Step, Stepped, check_utf8, tsv,
+};
+
+/// The first line without its line break, and its length with it.
+#[inline]
+pub fn first_line(bytes: &[u8], ahead: Ahead) -> Option<(&[u8], usize)> {
+    let near = howdah_scan::Block::load(bytes, 0).map(|block| block.is(b'\n').first());
+    let found = near.filter(|&at| at < howdah_scan::WIDTH).or_else(|| memchr::memchr(b'\n', bytes));
+    let (line, len) = match found {
+        Some(at) => (&bytes[..at], at + 1),
+        None if ahead == Ahead::Nothing => (bytes, bytes.len()),
+        None => return None,
+    };
+    Some((line.strip_suffix(b"\r").unwrap_or(line), len))
+}
+
+/// Why a row was not taken.
+pub enum Refusal {
+    /// This row is at fault, and nothing of it was kept.
+    BadRow(Error),
+    Fatal(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+/// Takes the rows of a table.
+pub trait RowSink {
+    /// Called once, before the first row.
+    fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()>;
+
+    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal>;
+
+    fn finish(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Where the names of a table's columns come from.
+#[derive(Clone, Debug, Default)]
+pub enum Names {
+    #[default]
+    None,
+    Given(Vec<String>),
+    /// Each file starts with them. The driver may know the first file's.
+    Header(Option<Vec<String>>),
+}
+
+pub struct TsvReader<S> {
+    pub sink: S,
+    has_header: bool,
+    awaits_header: bool,
+    is_first_row: bool,
+    names: Option<Vec<String>>,
+}
+
+impl<S: RowSink> TsvReader<S> {
+    pub fn new(names: Names, sink: S) -> Self {
+        let (has_header, names) = match names {
+            Names::None => (false, None),
+            Names::Given(names) => (false, Some(names)),
+            Names::Header(names) => (true, names),
+        };
+        Self { sink, has_header, awaits_header: false, is_first_row: false, names }
+    }
+
+    fn take_header(&mut self, names: Vec<String>, out: &mut Output) -> Result<()> {
+        self.awaits_header = false;
+        match &self.names {
+            Some(first) if *first == names => Ok(()),
+            Some(_) => Err(Error::data(
+                "this header differs from the first file's; csv2tsv -f puts columns in one order",
+            )),
+            None => self.sink.columns(Some(self.names.insert(names)), out),
+        }
+    }
+
+    /// The row, if it has a cell for each name.
+    #[inline]
+    fn fit<'a>(&self, row: &'a [u8]) -> Result<&'a [u8]> {
+        check_utf8(row)?;
+        if row.contains(&b'\r') {
+            return Err(Error::data(
+                "a bare CR, at which Hadoop would end the line; TSV writes it as \\r",
+            ));
+        }
+        let Some(names) = &self.names else { return Ok(row) };
+        let width = tsv::width(row);
+        match row {
+            _ if width == names.len() => Ok(row),
+            // Hadoop adds a tab to a line that has none.
+            [cell @ .., b'\t'] if (width, names.len()) == (2, 1) => Ok(cell),
+            _ => Err(Error::data(format!("a row of {width} cells, in a table of {}", names.len()))),
+        }
+    }
+}
+
+impl<S: RowSink> Reader for TsvReader<S> {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        match (&self.names, self.has_header) {
+            (None, true) => Ok(()),
+            (names, _) => self.sink.columns(names.as_deref(), out),
+        }
+    }
+
+    fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
+        self.awaits_header = self.has_header;
+        self.is_first_row = state.is_none() && self.names.is_none() && !self.has_header;
+        match state {
+            Some(Value::Null) if self.has_header => {
+                Err(Error::cut("only the first split of a file has the header"))
+            }
+            Some(names) if self.has_header => {
+                self.take_header(serde_json::from_value(names.clone())?, out)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let Some((line, len)) = first_line(bytes, ahead) else { return Ok(Step::More) };
+        let is_narrow = self.names.as_ref().is_none_or(|names| names.len() == 1);
+        // In a table of one column, an empty line is a row with an empty cell.
+        if line.is_empty() && (self.awaits_header || !is_narrow) {
+            return Ok(Step::Pass(len));
+        }
+        if self.awaits_header {
+            self.take_header(tsv::split_names(line.strip_suffix(b"\t").unwrap_or(line)), out)?;
+            return Ok(Step::Pass(len));
+        }
+        let is_first_row = std::mem::take(&mut self.is_first_row);
+        match self.fit(line).map_err(Refusal::BadRow).and_then(|row| self.sink.row(row, out)) {
+            Ok(()) => Ok(Step::Record(len)),
+            Err(Refusal::BadRow(error)) if is_first_row && error.kind == Kind::Data => {
+                Err(Fault::in_record(len)(
+                    error.advise("a header needs --has-header, and CSV needs csv2tsv first"),
+                ))
+            }
+            Err(Refusal::BadRow(error)) => Err(Fault::new(error, 0, Recovery::Skip(len))),
+            Err(Refusal::Fatal(error)) => Err(error.into()),
+        }
+    }
+
+    fn state(&self) -> Value {
+        self.names.clone().filter(|_| self.has_header && !self.awaits_header).into()
+    }
+
+    fn header(&self) -> Option<&[String]> {
+        self.names.as_deref().filter(|_| self.has_header)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.sink.finish(out)
+    }
+}

@@ -1,0 +1,144 @@
+//! The contract between a format and the [`Pump`](crate::Pump).
+
+use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Output, Result};
+
+/// Turns the bytes of one format into output, a record at a time.
+///
+/// Splits are exact because of two rules. A step that does not answer [`Step::More`] would
+/// answer the same with more bytes in view. And [`state`](Self::state) holds everything that
+/// decides how later bytes are read.
+pub trait Reader {
+    /// Called once, before any input.
+    fn start(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    /// Stands at the start of a file, or in the middle of one with a saved state.
+    fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()>;
+
+    /// Handles what `bytes`, which is never empty, starts with.
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped;
+
+    /// Finds where the bad record that starts `bytes` ends, after [`Recovery::Search`].
+    fn resume(&mut self, _bytes: &[u8], _end: Ahead) -> Resume {
+        Resume::Unknown
+    }
+
+    fn state(&self) -> Value;
+
+    /// Fails if a file may not end here.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called once, after all input.
+    fn finish(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    /// What looks wrong about the input as a whole.
+    fn findings(&self) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// The names in the header of the file being read.
+    fn header(&self) -> Option<&[String]> {
+        None
+    }
+
+    /// The lengths of those prefixes of `record` that may mark the start of other records.
+    fn marker_lengths(&self, _record: &[u8]) -> Vec<usize> {
+        Vec::new()
+    }
+}
+
+/// What follows the bytes in view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ahead {
+    More,
+    /// The file goes on, but in another task.
+    NextSplit,
+    Nothing,
+}
+
+/// Whether plain records may bypass the general parser. Tests compare the two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Route {
+    #[default]
+    Vector,
+    General,
+}
+
+pub type Stepped = std::result::Result<Step, Box<Fault>>;
+
+#[derive(Debug)]
+pub enum Step {
+    /// So many bytes were a record.
+    Record(usize),
+    /// So many bytes, maybe none, were layout, a header or a wrapper.
+    Pass(usize),
+    More,
+    /// So many bytes declared the encoding of the rest.
+    Recode(usize, &'static Encoding),
+}
+
+#[derive(Debug)]
+pub struct Fault {
+    pub error: Error,
+    /// The offset of the cause in the bytes of the step.
+    pub at: usize,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Recovery {
+    /// The bad record is so many bytes long.
+    Skip(usize),
+    Search,
+    Impossible,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Resume {
+    At(usize),
+    More,
+    Unknown,
+}
+
+impl Fault {
+    #[cold]
+    pub fn new(error: Error, at: usize, recovery: Recovery) -> Box<Self> {
+        Box::new(Self { error, at, recovery })
+    }
+
+    /// For `map_err`: a fault in a record whose length is known.
+    pub fn in_record(len: usize) -> impl FnOnce(Error) -> Box<Self> {
+        move |error| Self::new(error, 0, Recovery::Skip(len))
+    }
+}
+
+impl From<Error> for Box<Fault> {
+    fn from(error: Error) -> Self {
+        Fault::new(error, 0, Recovery::Impossible)
+    }
+}
+
+/// A finding that one task cannot judge alone, such as a field that it never saw.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Equal in all the tasks that have this finding.
+    pub subject: String,
+    pub message: String,
+    pub severity: Severity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    WarnIfAnywhere,
+    WarnIfEverywhere,
+    FailIfEverywhere,
+}

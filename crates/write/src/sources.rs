@@ -1,0 +1,255 @@
+//! The three kinds of input. Lines and rows become JSON, so that one writer serves all.
+
+use howdah_json::{Record, RecordSink, raw, text};
+use howdah_record::lines::{Refusal, RowSink, first_line};
+use howdah_record::{
+    Ahead, Error, Fault, Output, Reader, Result, Step, Stepped, columns, quote, tsv,
+};
+use howdah_scan::{Block, copy_until};
+use serde_json::Value;
+
+use crate::escape::{self, format_tag};
+use crate::node::check_qualified_name;
+use crate::{Document, Shape};
+
+pub struct NodeWriter {
+    shape: Shape,
+    document: Document,
+}
+
+impl NodeWriter {
+    pub fn new(shape: Shape, document: Document) -> Result<Self> {
+        if let Shape::Element(name) = &shape {
+            check_qualified_name(name, document.prefixes())
+                .map_err(|error| Error::usage(error.message).at("--element"))?;
+        }
+        Ok(Self { shape, document })
+    }
+
+    fn write(&mut self, record: &[u8], out: &mut Output) -> Result<()> {
+        let start = out.bytes.len();
+        self.shape.write(record, self.document.prefixes(), &mut out.bytes)?;
+        self.document.end_node(start, out)
+    }
+}
+
+impl RecordSink for NodeWriter {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        self.document.start(out);
+        Ok(())
+    }
+
+    fn record(&mut self, record: Record, out: &mut Output) -> Result<()> {
+        self.write(record.text, out)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.document.finish(out)
+    }
+}
+
+pub struct LineReader {
+    writer: NodeWriter,
+    /// The start and end tags, where a line is simply an element's text.
+    tags: Option<[Tag; 2]>,
+    /// How this file's lines end, once that is known. Among LFs, a lone CR is text.
+    line_break: Option<u8>,
+    json: Vec<u8>,
+}
+
+struct Tag {
+    /// Padded, so that a short tag can be copied as one block.
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl Tag {
+    fn new(tag: impl Iterator<Item = u8>) -> Self {
+        let mut bytes: Vec<_> = tag.collect();
+        let len = bytes.len();
+        bytes.resize(len.max(howdah_scan::WIDTH), 0);
+        Self { bytes, len }
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Vec<u8>) {
+        match Block::load(&self.bytes, 0) {
+            Some(block) if self.len <= howdah_scan::WIDTH => block.append(self.len, out),
+            _ => out.extend_from_slice(&self.bytes),
+        }
+    }
+}
+
+impl LineReader {
+    pub fn new(writer: NodeWriter) -> Self {
+        let tags = match &writer.shape {
+            Shape::Element(name) | Shape::SolrDelete(name) => Some([
+                Tag::new(format_tag("<", name)),
+                Tag::new(format_tag("</", name).chain(*b"\n")),
+            ]),
+            _ => None,
+        };
+        Self { writer, tags, line_break: None, json: Vec::new() }
+    }
+
+    /// Writes a line of ASCII that needs no escapes, and gives its length.
+    #[inline(always)]
+    fn plain_line(&self, bytes: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+        let [start_tag, end_tag] = self.tags.as_ref()?;
+        start_tag.write(out);
+        let len = copy_until(bytes, 0, out, |block| {
+            escape::is_special(block) | block.between(0x80, 0xFF)
+        })?;
+        end_tag.write(out);
+        (len > 0 && bytes[len] == b'\n').then_some(len + 1)
+    }
+
+    #[inline(never)]
+    fn any_line(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let found = match self.line_break {
+            None if ahead == Ahead::Nothing && !bytes.contains(&b'\n') => {
+                self.line_break = Some(b'\r');
+                return Ok(Step::Pass(0));
+            }
+            Some(b'\r') => {
+                let line = bytes.split(|&byte| byte == b'\r').next();
+                line.map(|line| (line, bytes.len().min(line.len() + 1)))
+            }
+            _ => first_line(bytes, ahead),
+        };
+        let Some((line, len)) = found else { return Ok(Step::More) };
+        self.line_break.get_or_insert(b'\n');
+        // Hadoop adds a tab to a line that has none.
+        let line = line.strip_suffix(b"\t").unwrap_or(line);
+        let written = match &self.tags {
+            _ if line.trim_ascii().is_empty() => return Ok(Step::Pass(len)),
+            Some([start_tag, end_tag]) => {
+                start_tag.write(&mut out.bytes);
+                escape::write(line, false, &mut out.bytes).map(|()| end_tag.write(&mut out.bytes))
+            }
+            None => {
+                self.json.clear();
+                text::write_string(line, &mut self.json);
+                self.writer.write(&self.json, out)
+            }
+        };
+        written.map(|()| Step::Record(len)).map_err(Fault::in_record(len))
+    }
+}
+
+impl Reader for LineReader {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        self.writer.start(out)
+    }
+
+    fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
+        self.line_break = state.map(|_| b'\n');
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let start = out.bytes.len();
+        if self.line_break.is_some()
+            && let Some(len) = self.plain_line(bytes, &mut out.bytes)
+        {
+            return Ok(Step::Record(len));
+        }
+        out.bytes.truncate(start);
+        self.any_line(bytes, ahead, out)
+    }
+
+    fn state(&self) -> Value {
+        Value::Null
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.writer.finish(out)
+    }
+}
+
+pub struct RowNodes {
+    writer: NodeWriter,
+    /// The columns whose cells are JSON arrays, as `json2tsv` writes them.
+    array_columns: Vec<String>,
+    /// Each column's name, and whether it is one of those.
+    columns: Option<Vec<(String, bool)>>,
+    json: Vec<u8>,
+}
+
+impl RowNodes {
+    pub fn new(writer: NodeWriter, array_columns: Vec<String>) -> Self {
+        Self { writer, array_columns, columns: None, json: Vec::new() }
+    }
+
+    fn convert(&mut self, row: &[u8]) -> Result<()> {
+        let json = &mut self.json;
+        json.clear();
+        let Some(columns) = &self.columns else {
+            let cell = row.strip_suffix(b"\t").unwrap_or(row);
+            if cell.contains(&b'\t') {
+                return Err(Error::usage("name the columns with --columns a,b,c or --has-header"));
+            }
+            write_cell(cell, json);
+            return Ok(());
+        };
+        let mut opener = b'{';
+        for ((name, is_array), cell) in columns.iter().zip(tsv::cells(row)) {
+            json.push(std::mem::replace(&mut opener, b','));
+            text::write_string(name.as_bytes(), json);
+            json.push(b':');
+            // A dotted name gives a lone match without brackets.
+            match tsv::unescape(cell).filter(|text| *is_array && raw::is_array(text)) {
+                Some(array) if serde_json::from_slice::<Value>(&array).is_ok() => {
+                    json.extend_from_slice(array.trim_ascii())
+                }
+                Some(text) => {
+                    return Err(Error::data(format!(
+                        "{name} is {}, which is not a JSON array",
+                        quote(text)
+                    )));
+                }
+                None => write_cell(cell, json),
+            }
+        }
+        json.push(b'}');
+        Ok(())
+    }
+}
+
+fn write_cell(cell: &[u8], json: &mut Vec<u8>) {
+    match tsv::unescape(cell) {
+        Some(text) => text::write_string(&text, json),
+        None => json.extend_from_slice(b"null"),
+    }
+}
+
+impl RowSink for RowNodes {
+    fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
+        let arrays: Vec<_> = self
+            .array_columns
+            .iter()
+            .map(|column| columns::find(column, names))
+            .collect::<Result<_>>()?;
+        // A lone column is the value itself, unless its name says which part it is.
+        let is_bare = |names: &[String]| match (&self.writer.shape, names) {
+            (Shape::SolrDelete(_), [name]) => name != "query" && arrays.is_empty(),
+            (Shape::Element(element), [name]) => name == element && arrays.is_empty(),
+            (Shape::Sitemap, [_]) => true,
+            _ => false,
+        };
+        let named = names.filter(|names| !is_bare(names));
+        self.columns = named.map(|names| {
+            names.iter().cloned().zip((0..).map(|index| arrays.contains(&index))).collect()
+        });
+        self.writer.start(out)
+    }
+
+    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+        self.convert(row).and_then(|()| self.writer.write(&self.json, out)).map_err(Refusal::BadRow)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.writer.finish(out)
+    }
+}
