@@ -4,7 +4,7 @@
 #![no_main]
 
 use howdah_record::lines::{Names, TsvReader};
-use howdah_record::{Input, Route, Rules};
+use howdah_record::{Input, Route, Rules, Tolerance};
 use howdah_expr::{JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
 use howdah_ops::group::{self, Function, Grouper};
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     else {
         return;
     };
-    let rules = Rules { max_bad: Some(u64::MAX), ..Rules::default() };
+    let rules = Rules { tolerance: Tolerance::ANY, ..Rules::default() };
     let (own, input) = (vec![flag.to_owned()], Input::whole("input", rows.as_bytes()));
     match choice % 5 {
         place @ 0..3 => {

@@ -2,21 +2,13 @@
 
 use std::env;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
-
-use howdah_record::Error;
-
-macro_rules! parts {
-    ($($name:literal),*) => { concat!($(include_str!(concat!("../../scripts/lib/", $name, ".sh")),)*) };
-}
-
-const SCRIPT: &str = parts!("deliver", "flow", "hadoop", "local", "main", "storage", "submit");
+use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let mut bash = Command::new("bash");
-    bash.args(["-c", &format!("{SCRIPT}\nmain \"$@\""), "howdah"]).args(env::args_os().skip(1));
-    if let (None, Ok(own_path)) = (env::var_os("HOWDAH_BIN"), env::current_exe()) {
-        bash.env("HOWDAH_BIN", own_path.with_file_name(""));
-    }
-    howdah::exit("howdah", Err(Error::io("cannot start bash")(bash.exec())))
+    // The script looks for the tools beside its `$0`.
+    let own_path = env::current_exe().unwrap_or("howdah".into());
+    let mut bash = howdah_job::bash();
+    bash.args(["-c", include_str!("../../scripts/howdah")]).arg(own_path);
+    eprintln!("howdah: cannot start bash: {}", bash.args(env::args_os().skip(1)).exec());
+    ExitCode::from(3)
 }

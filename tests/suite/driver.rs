@@ -34,7 +34,7 @@ fn an_interrupt_stops_the_tasks_and_leaves_nothing(engine: &str) {
     let state =
         || std::fs::read_to_string(format!("/proc/{}/stat", task().trim())).unwrap_or(") Z".into());
     eventually("the task ends", || state().contains(") Z"));
-    assert_eq!(shell.run("find out tmp -mindepth 1"), "");
+    assert_eq!(shell.run("ls -A . tmp | xargs"), ".: pid samples tmp tmp:\n");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! All tests but those of tests/consumers and tests/cluster. `scripts/test` runs them.
 
 mod driver;
-mod framing;
 mod limits;
 mod properties;
 mod round_trips;

@@ -106,7 +106,7 @@ fn the_examples_in_the_docs_are_true() {
 
 #[test]
 fn the_examples_in_the_help_are_true() {
-    let tools = howdah_hadoop::driver::TOOLS.into_iter().filter(|&tool| tool != "howdah-job");
+    let tools = howdah_tools::TOOLS.map(|(name, _)| name).into_iter();
     for command in
         tools.chain(["howdah", "howdah convert", "howdah xml", "howdah group", "howdah join"])
     {

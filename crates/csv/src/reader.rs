@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 use howdah_record::columns::loose;
 use howdah_record::{
-    Ahead, BOM, Error, Fault, Output, Reader, Recovery, Result, Route, Step, Stepped,
+    Ahead, BOM, Error, Fault, Output, Precedent, Reader, Recovery, Result, Route, Step, Stepped,
+    trailing_tab,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -89,7 +90,7 @@ impl<S: CsvSink> CsvReader<S> {
             return Ok(if ahead == Ahead::Nothing { Step::Pass(bytes.len()) } else { Step::More });
         };
         let has_trailing_tabs = header.delimiter != b'\t'
-            && header.names.last().is_some_and(|name| name.ends_with('\t'));
+            && header.names.last().is_some_and(|name| trailing_tab::is_present(name.as_bytes()));
         let names = header.names.iter().map(|name| name.trim().to_owned()).collect();
         let shape = Shape { delimiter: header.delimiter, names, has_trailing_tabs };
         let is_garbled =
@@ -153,10 +154,8 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             return Ok(Step::More);
         };
         let trimmed;
-        if shape.has_trailing_tabs
-            && let Some(text) = row.text.strip_suffix(b"\t")
-        {
-            trimmed = text.to_vec();
+        if shape.has_trailing_tabs && trailing_tab::is_present(row.text) {
+            trimmed = trailing_tab::strip(row.text).to_vec();
             let Some((without_tab, _)) =
                 self.splitter.split(&trimmed, Ahead::Nothing, 2 * width + 100)?
             else {
@@ -165,7 +164,7 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             row = without_tab;
         }
 
-        let (mark, lines) = (out.bytes.len(), out.lines);
+        let mark = out.mark();
         let taken = if row.width() != width {
             Err(wrong_width(&row, width))
         } else if repeats(&row, &shape.names) {
@@ -176,9 +175,7 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             self.sink.row(&row, out)
         };
         taken.map_err(|error| Fault::new(error, 0, Recovery::Skip(len)))?;
-        if self.layout.has_lost_line_breaks
-            && holds_line_break(&row, (out.lines == lines).then(|| &out.bytes[mark..]))
-        {
+        if self.layout.has_lost_line_breaks && holds_line_break(&row, out.since(mark)) {
             let problem = "Hadoop's line reader may have changed a line break inside this row; \
                            add -D textinputformat.record.delimiter=$'\\n'";
             return Err(Error::cut(problem).into());
@@ -195,8 +192,8 @@ impl<S: CsvSink> Reader for CsvReader<S> {
         }
     }
 
-    fn header(&self) -> Option<&[String]> {
-        self.shape.as_ref().map(|shape| &shape.names[..])
+    fn precedent(&self) -> Option<Precedent> {
+        self.shape.as_ref().map(|shape| Precedent::Header(shape.names.clone()))
     }
 }
 

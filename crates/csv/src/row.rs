@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 use csv_core::ReadRecordResult;
-use howdah_record::{Ahead, BOM, Error, Result, Route, tsv};
+use howdah_record::{Ahead, BOM, Error, Output, Result, Route, tsv};
 
 use crate::vector;
 
@@ -42,9 +42,9 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Writes a cell as TSV.
     #[inline]
-    pub fn write_cell(&self, index: usize, out: &mut Vec<u8>) {
+    pub fn write_cell(&self, index: usize, out: &mut Output) {
+        let Some(out) = out.escaped_cell() else { return out.cell(&self.cell(index)) };
         let (mut body, has_quotes) = self.body(index);
         while let Some(quote) = has_quotes.then(|| memchr::memchr(b'"', body)).flatten() {
             tsv::escape(&body[..=quote], out);

@@ -107,7 +107,7 @@ impl<'a> Source<'a> for CsvSource<'a> {
     }
 
     #[inline]
-    fn write_cell(&self, field: usize, out: &mut Vec<u8>) {
+    fn write_cell(&self, field: usize, out: &mut Output) {
         self.row.write_cell(self.cells[field], out);
     }
 }

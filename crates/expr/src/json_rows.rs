@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use howdah_json::{Picker, Record, RecordSink, raw, text};
-use howdah_record::{Error, Finding, Output, Result, Severity, columns, quote};
+use howdah_record::{Clash, Error, Finding, Output, Result, Severity, columns, quote};
 
 use crate::navigate;
 use crate::path::{Rules, Syntax, dotted_name};
@@ -124,25 +124,20 @@ impl JsonRows {
         }
         Ok(())
     }
+}
 
-    fn finding(&self, field: &Field, lookup: &Lookup, known: &BTreeSet<String>) -> Option<Finding> {
-        let name = &field.path.text;
-        let (problem, meant, severity) = if !field.was_found.get() {
-            let dotted = name.strip_prefix("$.").unwrap_or(name);
-            let meant = columns::closest(dotted, known).filter(|meant| *meant != name).cloned();
-            ("is in no record", meant, Severity::WarnIfEverywhere)
-        } else if lookup.shapes.get() == TEXT | OBJECT && field.key.is_none() {
-            let meant = Some(format!("{name}.#text")).filter(|_| !name.starts_with('$'));
-            ("is text in some records and an object in others", meant, Severity::WarnIfAnywhere)
-        } else {
-            return None;
-        };
-        let advice = meant.map_or("json-profile lists the names".into(), |meant| {
-            format!("did you mean {}?", quote(meant))
-        });
-        let subject = format!("the field {} {problem}", quote(name));
-        Some(Finding { message: format!("{subject}; {advice}"), subject, severity })
-    }
+fn absence(name: &str, known: &BTreeSet<String>) -> Finding {
+    let dotted = name.strip_prefix("$.").unwrap_or(name);
+    let subject = format!("the field {} is in no record", quote(name));
+    let meant = columns::closest(dotted, known).filter(|meant| *meant != name);
+    let message = format!("{subject}; {}", suggest(meant));
+    Finding { subject, message, severity: Severity::WarnIfEverywhere }
+}
+
+fn suggest(meant: Option<&String>) -> String {
+    meant.map_or("json-profile lists the names".into(), |meant| {
+        format!("did you mean {}?", quote(meant))
+    })
 }
 
 impl RecordSink for JsonRows {
@@ -180,15 +175,29 @@ impl RecordSink for JsonRows {
     fn findings(&self) -> Vec<Finding> {
         let mut known = BTreeSet::new();
         self.sample.iter().for_each(|record| gather_names("", record, &mut known));
-        let fields = self.projection.fields.iter().zip(&self.lookups).enumerate();
         let was_sought = |index| {
             self.has_rows || (!self.sample.is_empty() && self.projection.is_tested_first(index))
         };
-        let sought = fields.filter(|(index, _)| was_sought(*index));
-        sought
-            .filter_map(|(_, (field, lookup))| self.finding(field, lookup, &known))
-            .take(100)
-            .collect()
+        let fields = self.projection.fields.iter().enumerate();
+        let absent = fields.filter(|(index, field)| was_sought(*index) && !field.was_found.get());
+        absent.map(|(_, field)| absence(&field.path.text, &known)).take(100).collect()
+    }
+
+    fn clashes(&self) -> Vec<Clash> {
+        let clash = |(field, lookup): (&Field, &Lookup)| {
+            let name = &field.path.text;
+            let meant = Some(format!("{name}.#text")).filter(|_| !name.starts_with('$'));
+            Clash {
+                warning: format!(
+                    "the field {} is text in some records and an object in others; {}",
+                    quote(name),
+                    suggest(meant.as_ref())
+                ),
+                seen: [TEXT, OBJECT].map(|shape| lookup.shapes.get() & shape != 0),
+            }
+        };
+        let fields = self.projection.fields.iter().zip(&self.lookups);
+        fields.filter(|(field, _)| field.key.is_none()).map(clash).collect()
     }
 }
 
@@ -258,10 +267,12 @@ impl<'a> Source<'a> for JsonSource<'a> {
     }
 
     #[inline]
-    fn write_cell(&self, index: usize, out: &mut Vec<u8>) {
-        if let Some(span) = self.leaf(index) {
+    fn write_cell(&self, index: usize, out: &mut Output) {
+        if let Some(span) = self.leaf(index)
+            && let Some(bytes) = out.escaped_cell()
+        {
             self.note_shape(index, self.record.text[span.start]);
-            return text::write_cell_at(self.record.text, span, out);
+            return text::write_cell_at(self.record.text, span, bytes);
         }
         let value = self.value(index);
         if let Value::Json([first, ..]) = value {

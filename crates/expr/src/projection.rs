@@ -36,7 +36,7 @@ pub struct Field {
 pub trait Source<'a> {
     fn value(&self, field: usize) -> Value<'a>;
 
-    fn write_cell(&self, field: usize, out: &mut Vec<u8>);
+    fn write_cell(&self, field: usize, out: &mut Output);
 }
 
 pub struct Projection {
@@ -135,12 +135,12 @@ impl Projection {
     pub fn write_rows<'a>(&'a self, source: &impl Source<'a>, out: &mut Output) -> Result<()> {
         let start = out.bytes.len();
         if self.lists.is_empty() {
-            self.write_row(source, &[], &mut out.bytes);
+            self.write_row(source, &[], out);
             return check_utf8(&out.bytes[start..]);
         }
         // A bad record must leave no rows. If they are too many to hold, they are made once
         // to be checked and again to be written.
-        let (mut rows, mut is_too_much) = (0, false);
+        let (mark, mut rows, mut is_too_much) = (out.mark(), 0, false);
         self.explode(source, &mut Vec::new(), &mut |elements| {
             rows += 1;
             if rows > MOST_COMBINATIONS && self.lists.len() > 1 {
@@ -148,11 +148,11 @@ impl Projection {
                 return Err(Error::usage(problem));
             }
             let row_start = out.bytes.len();
-            self.write_row(source, elements, &mut out.bytes);
+            self.write_row(source, elements, out);
             check_utf8(&out.bytes[row_start..])?;
             is_too_much |= out.bytes.len() > start + HELD_BYTES;
             if is_too_much {
-                out.bytes.truncate(start);
+                out.take_back(mark);
             }
             Ok(())
         })?;
@@ -160,7 +160,7 @@ impl Projection {
             return Ok(());
         }
         self.explode(source, &mut Vec::new(), &mut |elements| {
-            self.write_row(source, elements, &mut out.bytes);
+            self.write_row(source, elements, out);
             out.flush_if_full()
         })
     }
@@ -193,12 +193,7 @@ impl Projection {
     }
 
     #[inline]
-    fn write_row<'a>(
-        &'a self,
-        source: &impl Source<'a>,
-        elements: &[Value<'a>],
-        out: &mut Vec<u8>,
-    ) {
+    fn write_row<'a>(&'a self, source: &impl Source<'a>, elements: &[Value<'a>], out: &mut Output) {
         let field = |index| self.field(index, source, elements);
         if !self.conditions.iter().all(|condition| condition.holds(&field)) {
             return;
@@ -210,12 +205,8 @@ impl Projection {
                 }
                 derived => derived.evaluate(&field).write_cell(out),
             }
-            out.push(b'\t');
         }
-        if !self.columns.is_empty() {
-            out.pop();
-        }
-        out.push(b'\n');
+        out.end_row();
     }
 
     fn field<'a>(

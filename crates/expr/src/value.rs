@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use howdah_json::{raw, text};
-use howdah_record::tsv;
+use howdah_record::Output;
 
 /// What a field gives. Plain fields are written straight from the record and never become one.
 #[derive(Clone, Debug)]
@@ -47,14 +47,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn write_cell(self, out: &mut Vec<u8>) {
-        if let Self::Json(value) = self {
-            return text::write_cell(value, out);
+    pub fn write_cell(self, out: &mut Output) {
+        if let Self::Json(value) = self
+            && let Some(bytes) = out.escaped_cell()
+        {
+            return text::write_cell(value, bytes);
         }
-        match self.into_text() {
-            Some(text) => tsv::escape(&text, out),
-            None => out.extend_from_slice(tsv::NULL),
-        }
+        out.cell_or_null(self.into_text().as_deref());
     }
 
     fn write_json(&self, out: &mut Vec<u8>) {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use howdah_record::{
-    Ahead, BOM, Error, Fault, Finding, Kind, MAX_DEPTH, Output, Reader, Recovery, Result, Resume,
-    Route, Severity, Step, Stepped, columns, quote,
+    Ahead, BOM, Clash, Error, Fault, Finding, Kind, MAX_DEPTH, Output, Reader, Recovery, Result,
+    Resume, Route, Severity, Step, Stepped, columns, quote,
 };
 use howdah_scan::{is_space, skip_space};
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,10 @@ pub trait RecordSink {
     }
 
     fn findings(&self) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    fn clashes(&self) -> Vec<Clash> {
         Vec::new()
     }
 }
@@ -324,6 +328,10 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         let severity =
             if is_query { Severity::WarnIfEverywhere } else { Severity::FailIfEverywhere };
         vec![Finding { subject: flag.into(), message, severity }]
+    }
+
+    fn clashes(&self) -> Vec<Clash> {
+        self.sink.clashes()
     }
 
     fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {

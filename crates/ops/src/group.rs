@@ -112,7 +112,7 @@ impl Plan {
 
     /// Names the aggregate that an error is about.
     fn blame(&self, aggregate: usize) -> impl FnOnce(Error) -> Error {
-        move |error| error.at(&self.names[self.groups.len() + aggregate])
+        move |error| error.about(&self.names[self.groups.len() + aggregate])
     }
 }
 
@@ -205,7 +205,7 @@ impl RowSink for Grouper {
         if groups.is_empty() {
             self.table.states(&[WHOLE_TABLE, b"\t0"].concat(), self.plan.fresh_states());
         }
-        if self.is_partial { Ok(()) } else { out.name_columns(&self.plan.names) }
+        out.name_columns(&self.plan.names)
     }
 
     #[inline]

@@ -4,19 +4,22 @@ mod broadcast;
 mod reducer;
 mod tagger;
 
+use std::fmt;
+
 pub use broadcast::{Broadcast, Table};
 use clap::ValueEnum;
-use howdah_record::{Error, Output, Result, tsv};
+use howdah_record::{Error, Kind, Output, Result, tsv};
 pub use reducer::Reducer;
+use serde::{Deserialize, Serialize};
 pub use tagger::Tagger;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Side {
     Left,
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum JoinType {
     Inner,
     Left,
@@ -27,17 +30,17 @@ pub enum JoinType {
 }
 
 impl Side {
-    fn other(self) -> Self {
+    pub fn other(self) -> Self {
         if self == Self::Left { Self::Right } else { Self::Left }
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         if self == Self::Left { "left" } else { "right" }
     }
 }
 
 impl JoinType {
-    fn keeps_unmatched(self, side: Side) -> bool {
+    pub fn keeps_unmatched(self, side: Side) -> bool {
         matches!(
             (self, side),
             (Self::Full, _) | (Self::Left | Self::Anti, Side::Left) | (Self::Right, Side::Right)
@@ -45,15 +48,55 @@ impl JoinType {
     }
 
     /// Whether the output has the right side's columns.
-    fn pairs_rows(self) -> bool {
+    pub fn pairs_rows(self) -> bool {
         !matches!(self, Self::Semi | Self::Anti)
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Join {
     pub kind: JoinType,
     pub key_fields: usize,
+}
+
+/// As flags.
+impl fmt::Display for Join {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = self.kind.to_possible_value().ok_or(fmt::Error)?;
+        write!(f, "--type {} --key-fields {}", kind.get_name(), self.key_fields)
+    }
+}
+
+/// The rows of one side as they stream by, each checked to have a key and the same width.
+struct SideRows {
+    join: Join,
+    width: Width,
+    /// The width was known before the first row.
+    is_width_given: bool,
+}
+
+impl SideRows {
+    fn new(join: Join, width: Option<usize>) -> Self {
+        let beyond_key = width.and_then(|width| width.checked_sub(join.key_fields));
+        let width = beyond_key.map(Width::of).unwrap_or_default();
+        Self { join, width, is_width_given: beyond_key.is_some() }
+    }
+
+    fn name(&mut self, names: Option<&[String]>) -> Result<()> {
+        let Some(names) = names else { return Ok(()) };
+        self.join.beyond_key(names).map(|_| *self = Self::new(self.join, Some(names.len())))
+    }
+
+    #[inline]
+    fn split<'a>(&mut self, row: &'a [u8]) -> Result<Keyed<'a>> {
+        let (key, cells) = self.join.split(row)?;
+        self.width.check(cells).map(|()| (key, cells))
+    }
+
+    fn learned_width(&self) -> Option<usize> {
+        let nulls = self.width.nulls.as_ref().filter(|_| !self.is_width_given)?;
+        Some(self.join.key_fields + nulls.len() / 3)
+    }
 }
 
 /// A row's key, and its other cells, each after a tab.
@@ -76,7 +119,7 @@ impl Join {
     fn beyond_key(self, names: &[String]) -> Result<&[String]> {
         names
             .get(self.key_fields..)
-            .ok_or_else(|| Error::usage(self.too_narrow(names.len()).message))
+            .ok_or_else(|| self.too_narrow(names.len()).with_kind(Kind::Usage))
     }
 
     fn name_columns(
@@ -132,8 +175,12 @@ impl Width {
 #[inline]
 fn write_row(key: &[u8], side: Side, own: &[u8], other: &[u8], out: &mut Output) -> Result<()> {
     let (left, right) = if side == Side::Left { (own, other) } else { (other, own) };
-    for part in [key, left, right, b"\n"] {
-        out.bytes.extend_from_slice(part);
+    out.tsv_cells(key);
+    for cells in [left, right] {
+        if let [_tab, cells @ ..] = cells {
+            out.tsv_cells(cells);
+        }
     }
+    out.end_row();
     out.flush_if_full()
 }

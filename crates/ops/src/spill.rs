@@ -17,7 +17,7 @@ pub type Visit<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 fn spill_failed(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
     Error::from(error)
-        .at(format_args!("cannot spill to {}", folder.display()))
+        .about(format_args!("cannot spill to {}", folder.display()))
         .advise("set TMPDIR to a folder with room")
 }
 

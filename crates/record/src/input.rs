@@ -1,11 +1,12 @@
 //! Where bytes come from: a file, or a piece of one.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::codec::unpack;
 use crate::{Error, Kind, Result};
 
 pub struct Input<'a> {
@@ -66,30 +67,23 @@ impl<'a> Input<'a> {
         Self { name: name.into(), feed, start: Start::File, guess: None }
     }
 
-    /// A file by its path, where `-` is standard input.
-    pub fn open(path: &Path) -> Result<Self> {
-        if path == Path::new("-") {
-            return Ok(Self::whole("stdin", io::stdin().lock()));
-        }
-        let name = path.display().to_string();
-        if path.is_dir() {
-            let problem =
-                "a folder; name its files, as in DIR/*, or give it to `howdah convert --input`";
-            return Err(Error::new(Kind::Io, problem).at(name));
-        }
-        let file = File::open(path).map_err(Error::io(&name))?;
-        let bytes = decompress(&name, file);
-        Ok(Self::whole(name, bytes))
+    /// A whole file, from its bytes as they are stored.
+    pub fn unpacked(name: &str, stored: impl Read + 'a) -> Result<Self> {
+        let (_, content) = unpack(name, stored).map_err(Error::io(name))?;
+        Ok(Self::whole(name, content))
     }
 }
 
-/// The content of the file `name`. Like Hadoop, this goes by the extension.
-pub fn decompress<'a>(name: &str, bytes: impl Read + 'a) -> Box<dyn Read + 'a> {
-    if name.ends_with(".gz") {
-        Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 16, bytes)))
-    } else if name.ends_with(".bz2") {
-        Box::new(bzip2::read::MultiBzDecoder::new(bytes))
-    } else {
-        Box::new(bytes)
+/// The name and the stored bytes of a file that the user gave, where `-` is standard input.
+pub fn open(path: &Path) -> Result<(String, Box<dyn Read>)> {
+    if path == Path::new("-") {
+        return Ok(("stdin".into(), Box::new(io::stdin().lock())));
     }
+    let name = path.display().to_string();
+    if path.is_dir() {
+        let advice = "name its files, as in DIR/*, or give it to `howdah convert --input`";
+        return Err(Error::new(Kind::Io, "a folder").in_file(&name).advise(advice));
+    }
+    let file = File::open(path).map_err(Error::io(&name))?;
+    Ok((name, Box::new(file)))
 }

@@ -2,9 +2,10 @@
 //!
 //! A format implements [`Reader`]. A [`Pump`] feeds it one [`Input`] after another, and owns
 //! everything that is the same for all formats: limits, bad records, places and split ends.
+//! A [`Runner`] holds the two with their [`Output`], which may lead to the next runner.
 
+pub mod codec;
 pub mod columns;
-pub mod dialect;
 mod error;
 mod input;
 pub mod lines;
@@ -13,16 +14,24 @@ pub mod number;
 mod output;
 mod pump;
 mod reader;
-mod rejects;
+pub mod rejects;
+mod runner;
+mod schema;
+mod source;
 pub mod time;
+pub mod trailing_tab;
 pub mod tsv;
+mod verdict;
 mod window;
 
-pub use error::{Error, Kind, Result, check_utf8, quote};
-pub use input::{Context, Ending, Feed, Input, Slice, Start, decompress};
-pub use output::Output;
-pub use pump::{Pump, Rules, Stop, Tally};
-pub use reader::{Ahead, Fault, Finding, Reader, Recovery, Resume, Route, Severity, Step, Stepped};
+pub use error::{Error, Kind, Place, Position, Result, check_utf8, one_line, quote};
+pub use input::{Context, Ending, Feed, Input, Slice, Start, open};
+pub use output::{Mark, Output, RowWriter};
+pub use pump::{Pump, Rules, Stop};
+pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
+pub use runner::{AnyReader, Runner};
+pub use schema::{Format, Precedent, Schema};
+pub use verdict::{Account, Clash, Finding, Severity, Tally, Tolerance};
 
 /// The deepest nesting that a record may have.
 pub const MAX_DEPTH: usize = 1000;

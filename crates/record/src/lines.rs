@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    Ahead, Error, Fault, Kind, Output, Reader, Recovery, Result, Step, Stepped, check_utf8, tsv,
+    Ahead, Error, Fault, Finding, Kind, Output, Precedent, Reader, Recovery, Result, Severity,
+    Step, Stepped, check_utf8, trailing_tab, tsv,
 };
 
 /// The first line without its line break, and its length with it.
@@ -17,6 +18,22 @@ pub fn first_line(bytes: &[u8], ahead: Ahead) -> Option<(&[u8], usize)> {
         None => return None,
     };
     Some((line.strip_suffix(b"\r").unwrap_or(line), len))
+}
+
+/// Passes rows on as they are.
+pub struct Copier;
+
+impl RowSink for Copier {
+    fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
+        names.map_or(Ok(()), |names| out.name_columns(names))
+    }
+
+    #[inline]
+    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+        out.tsv_cells(row);
+        out.end_row();
+        Ok(())
+    }
 }
 
 /// Why a row was not taken.
@@ -41,6 +58,11 @@ pub trait RowSink {
 
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
+    }
+
+    /// How many cells every row must have, where the first row has decided that.
+    fn learned_width(&self) -> Option<usize> {
+        None
     }
 }
 
@@ -94,10 +116,9 @@ impl<S: RowSink> TsvReader<S> {
         }
         let Some(names) = &self.names else { return Ok(row) };
         let width = tsv::width(row);
-        match row {
+        match trailing_tab::strip(row) {
             _ if width == names.len() => Ok(row),
-            // Hadoop adds a tab to a line that has none.
-            [cell @ .., b'\t'] if (width, names.len()) == (2, 1) => Ok(cell),
+            cell if names.len() == 1 && tsv::width(cell) == 1 => Ok(cell),
             _ => Err(Error::data(format!("a row of {width} cells, in a table of {}", names.len()))),
         }
     }
@@ -134,13 +155,15 @@ impl<S: RowSink> Reader for TsvReader<S> {
             return Ok(Step::Pass(len));
         }
         if self.awaits_header {
-            self.take_header(tsv::split_names(line.strip_suffix(b"\t").unwrap_or(line)), out)?;
+            self.take_header(tsv::split_names(trailing_tab::strip(line)), out)?;
             return Ok(Step::Pass(len));
         }
         let is_first_row = std::mem::take(&mut self.is_first_row);
         match self.fit(line).map_err(Refusal::BadRow).and_then(|row| self.sink.row(row, out)) {
             Ok(()) => Ok(Step::Record(len)),
-            Err(Refusal::BadRow(error)) if is_first_row && error.kind == Kind::Data => {
+            Err(Refusal::BadRow(error))
+                if is_first_row && error.kind == Kind::Data && error.tool.is_none() =>
+            {
                 Err(Fault::in_record(len)(
                     error.advise("a header needs --has-header, and CSV needs csv2tsv first"),
                 ))
@@ -154,8 +177,20 @@ impl<S: RowSink> Reader for TsvReader<S> {
         self.names.clone().filter(|_| self.has_header && !self.awaits_header).into()
     }
 
-    fn header(&self) -> Option<&[String]> {
-        self.names.as_deref().filter(|_| self.has_header)
+    fn findings(&self) -> Vec<Finding> {
+        let finding = |width| Finding {
+            subject: "the width".into(),
+            message: format!("rows of {width} columns"),
+            severity: Severity::FailIfDifferent,
+        };
+        self.sink.learned_width().map(finding).into_iter().collect()
+    }
+
+    fn precedent(&self) -> Option<Precedent> {
+        match self.has_header {
+            true => self.names.clone().map(Precedent::Header),
+            false => self.sink.learned_width().map(Precedent::Width),
+        }
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {

@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use encoding_rs::{Encoding, UTF_8};
-use serde::{Deserialize, Serialize};
 
-use crate::window::Window;
+use crate::source::Source;
 use crate::{
     Ahead, BOM, Context, Ending, Error, Fault, Input, Kind, Output, Reader, Recovery, Result,
-    Resume, Start, Step, rejects,
+    Resume, Start, Step, Tally, Tolerance, rejects,
 };
 
 #[derive(Clone, Debug)]
@@ -18,20 +17,18 @@ pub struct Rules {
     /// A leading U+FEFF is data, as it is where one of our tools wrote the input.
     pub keeps_bom: bool,
     pub max_record_bytes: usize,
-    /// How many bad records may be skipped; `None` stops at the first.
-    pub max_bad: Option<u64>,
+    pub tolerance: Tolerance,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { encoding: None, keeps_bom: false, max_record_bytes: 128 << 20, max_bad: None }
+        Self {
+            encoding: None,
+            keeps_bom: false,
+            max_record_bytes: 128 << 20,
+            tolerance: Tolerance::default(),
+        }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    pub good: u64,
-    pub skipped: u64,
 }
 
 /// Where the reader stood when an input's bytes ran out.
@@ -48,32 +45,21 @@ pub struct Pump<'a> {
     pub rules: Rules,
     pub tally: Tally,
     pub rejects: Option<Box<dyn Write + 'a>>,
-    /// Told the tally and the bytes read of the current input, about every 128 KiB.
-    pub progress: Box<dyn FnMut(Tally, u64) + 'a>,
     /// The first bad record that was skipped.
     pub first_skipped: Option<Error>,
     /// The first bytes of the last file opened, which may show that it is of the wrong kind.
     pub first_bytes: Vec<u8>,
-}
-
-/// One input on its way through the pump.
-struct Source<'a> {
-    name: String,
-    start: Start,
-    window: Window<'a>,
-    /// No declaration in the data can change the encoding.
-    encoding_is_fixed: bool,
-    has_bom: bool,
+    /// The encoding that the last input was read in.
+    pub encoding: &'static Encoding,
 }
 
 impl Pump<'_> {
     pub fn new(rules: Rules) -> Self {
-        let progress = Box::new(|_, _| {});
         Self {
             rules,
             tally: Tally::default(),
             rejects: None,
-            progress,
+            encoding: UTF_8,
             first_skipped: None,
             first_bytes: Vec::new(),
         }
@@ -83,41 +69,40 @@ impl Pump<'_> {
     pub fn read(
         &mut self,
         input: Input,
-        reader: &mut impl Reader,
+        reader: &mut (impl Reader + ?Sized),
         out: &mut Output,
     ) -> Result<Stop> {
-        self.watch(input, reader, out, |_, _| {})
+        self.watch(input, reader, out, ignore)
     }
 
     /// Like [`read`](Self::read), and shows `see` what precedes each record, and the record.
     pub fn watch(
         &mut self,
         input: Input,
-        reader: &mut impl Reader,
+        reader: &mut (impl Reader + ?Sized),
         out: &mut Output,
         mut see: impl FnMut(&[u8], &[u8]),
     ) -> Result<Stop> {
         let Input { name, feed, start, guess } = input;
-        let (window, encoding_is_fixed) = (Window::new(feed), self.rules.encoding.is_some());
-        let mut source = Source { name, start, window, encoding_is_fixed, has_bom: false };
+        let mut source = Source::new(&name, feed, start);
+        source.encoding_is_fixed = self.rules.encoding.is_some();
         let resumed = guess.as_ref().filter(|_| start != Start::File);
-        self.choose_encoding(&mut source, resumed).map_err(|error| error.at(&source.name))?;
-        reader.open(resumed.map(|context| &context.state), out).map_err(|e| e.at(&source.name))?;
+        self.choose_encoding(&mut source, resumed).map_err(|error| error.in_file(&source.name))?;
+        reader.open(resumed.map(|context| &context.state), out).map_err(|e| e.in_file(&name))?;
 
-        self.run(&mut source, Ahead::NextSplit, reader, out, &mut see)?;
+        let ran = self.run(&mut source, Ahead::NextSplit, reader, out, &mut see);
+        self.encoding = source.window.encoding();
+        ran?;
         let ending = source.window.feed.ending();
-        let context = source.window.pending().is_empty().then(|| source.context(reader));
+        let context = source.context(reader);
         let continues = context.is_some() && (guess.is_none() || context == guess);
         let complete = match ending {
             Ending::Split if continues => false,
             Ending::Split => return Err(source.cut(context.is_some())),
             Ending::File | Ending::Unknown => {
                 let skipped = self.tally.skipped;
-                let closed = self
-                    .run(&mut source, Ahead::Nothing, reader, out, &mut see)
-                    .and_then(|()| reader.close().map_err(|error| source.locate(error, 0)));
-                match closed {
-                    Err(error) if ending == Ending::File || error.kind != Kind::Data => {
+                match self.close(&mut source, reader, out, &mut see) {
+                    Err(error) if ending == Ending::File || !is_bad_input(&error) => {
                         return Err(error);
                     }
                     Err(_) if continues => false,
@@ -130,6 +115,31 @@ impl Pump<'_> {
         Ok(Stop { context: context.filter(|_| continues), complete, ending })
     }
 
+    /// Reads what an earlier stage has pushed so far.
+    pub(crate) fn advance(
+        &mut self,
+        source: &mut Source,
+        reader: &mut (impl Reader + ?Sized),
+        out: &mut Output,
+    ) -> Result<()> {
+        match source.window.is_drained() {
+            true => self.close(source, reader, out, &mut ignore),
+            false => self.run(source, Ahead::NextSplit, reader, out, &mut ignore),
+        }
+    }
+
+    /// Reads the last bytes as the end of the file.
+    fn close(
+        &mut self,
+        source: &mut Source,
+        reader: &mut (impl Reader + ?Sized),
+        out: &mut Output,
+        see: &mut impl FnMut(&[u8], &[u8]),
+    ) -> Result<()> {
+        self.run(source, Ahead::Nothing, reader, out, see)?;
+        reader.close().map_err(|error| source.locate(error, 0))
+    }
+
     fn choose_encoding(&mut self, source: &mut Source, resumed: Option<&Context>) -> Result<()> {
         let window = &mut source.window;
         if let Some(context) = resumed {
@@ -140,6 +150,10 @@ impl Pump<'_> {
             window.fill(usize::MAX)?;
         }
         self.first_bytes = window.pending().iter().copied().take(BOM.len()).collect();
+        // No record of these is good, so they must not pass for a few bad ones.
+        if matches!(&self.first_bytes[..], b"PK\x03" | b"\xFD7z") {
+            return Err(Error::data("a zip or xz archive").advise("unpack it first"));
+        }
         match Encoding::for_bom(window.pending()).filter(|_| !self.rules.keeps_bom) {
             Some((encoding, len)) => {
                 window.consume(len);
@@ -157,13 +171,17 @@ impl Pump<'_> {
         &mut self,
         source: &mut Source,
         last: Ahead,
-        reader: &mut impl Reader,
+        reader: &mut (impl Reader + ?Sized),
         out: &mut Output,
         see: &mut impl FnMut(&[u8], &[u8]),
     ) -> Result<()> {
         // A record of the largest size may need the byte after it to be seen as whole.
         let most = self.rules.max_record_bytes.saturating_add(1);
+        let is_chained = out.next_stage().is_some();
         loop {
+            if is_chained {
+                out.attribute(source.origin(0));
+            }
             let window = &source.window;
             let pending = window.pending();
             let bytes = &pending[..pending.len().min(most)];
@@ -171,7 +189,7 @@ impl Pump<'_> {
                 true if last == Ahead::Nothing || window.feed.ending() != Ending::File => last,
                 _ => Ahead::More,
             };
-            let mark = out.bytes.len();
+            let mark = out.mark();
             let step =
                 if bytes.is_empty() { Ok(Step::More) } else { reader.step(bytes, ahead, out) };
             let wants_more = match step {
@@ -198,7 +216,7 @@ impl Pump<'_> {
                 }
                 Ok(Step::More) => true,
                 Err(fault) => {
-                    out.bytes.truncate(mark);
+                    out.take_back(mark);
                     !self.skip(source, *fault, bytes.len(), ahead, reader)?
                 }
             };
@@ -234,8 +252,11 @@ impl Pump<'_> {
         }
         // Someone who types at us, or follows a log, sees each answer before we wait.
         out.flush()?;
-        source.window.fill(most).map_err(|error| error.at(&source.name))?;
-        (self.progress)(self.tally, source.window.place(0).1);
+        if source.is_pushed() {
+            source.drop_past_origins();
+            return Ok(false);
+        }
+        source.window.fill(most).map_err(|error| error.in_file(&source.name))?;
         Ok(true)
     }
 
@@ -247,19 +268,20 @@ impl Pump<'_> {
         fault: Fault,
         in_view: usize,
         ahead: Ahead,
-        reader: &mut impl Reader,
+        reader: &mut (impl Reader + ?Sized),
     ) -> Result<bool> {
         let Fault { error, at, recovery } = fault;
-        if matches!(recovery, Recovery::Impossible) || error.kind != Kind::Data {
+        if matches!(recovery, Recovery::Impossible) || !is_bad_input(&error) {
             return Err(if error.kind == Kind::ClosedPipe {
                 error
             } else {
                 source.locate(error, at)
             });
         }
-        let Some(max_bad) = self.rules.max_bad else {
-            return Err(source.locate(error.advise("--skip-bad skips bad records"), at));
-        };
+        let objection = self.rules.tolerance.objection(self.tally.skipped + 1);
+        if let Some(advice) = objection.as_ref().filter(|_| !self.rules.tolerance.skips_bad()) {
+            return Err(source.locate(error.advise(advice), at));
+        }
         let resume = match recovery {
             Recovery::Skip(len) => Resume::At(len),
             _ => reader.resume(&source.window.pending()[..in_view], ahead),
@@ -275,13 +297,10 @@ impl Pump<'_> {
         };
         self.tally.skipped += 1;
         if let Some(file) = &mut self.rejects {
-            let (line, offset) = source.place(0);
-            let record = &source.window.pending()[..len];
-            rejects::write(file, &source.name, line, offset, &error.message, record)
-                .map_err(Error::io("the rejects file"))?;
+            rejects::write(file, &source.origin(0), &error, &source.window.pending()[..len])
+                .map_err(Error::io("cannot write the rejects"))?;
         }
-        if self.tally.skipped > max_bad {
-            let advice = format!("that is more bad records than --max-bad {max_bad} allows");
+        if let Some(advice) = objection {
             return Err(source.locate(error.advise(advice), at));
         }
         if self.first_skipped.is_none() {
@@ -292,43 +311,9 @@ impl Pump<'_> {
     }
 }
 
-impl Source<'_> {
-    fn context(&self, reader: &impl Reader) -> Context {
-        Context { encoding: self.window.encoding().name().into(), state: reader.state() }
-    }
+fn ignore(_before: &[u8], _record: &[u8]) {}
 
-    /// The line and the byte offset of a pending byte, as far as they are known.
-    fn place(&mut self, at: usize) -> (Option<u64>, Option<u64>) {
-        let (line, offset) = self.window.place(at);
-        match self.start {
-            Start::File => {
-                (Some(line), self.window.encoding().is_ascii_compatible().then_some(offset))
-            }
-            Start::Offset(start) => (None, Some(start + offset)),
-            Start::InSplit(_) => (None, None),
-        }
-    }
-
-    fn locate(&mut self, error: Error, at: usize) -> Error {
-        let place = match (self.place(at), self.start) {
-            ((Some(line), _), _) => match self.place(0) {
-                (Some(first), _) if first < line => {
-                    format!("{line}: in the record from line {first}")
-                }
-                _ => format!("{line}"),
-            },
-            ((_, Some(offset)), _) => format!(" byte {offset}"),
-            (_, Start::InSplit(start)) => format!(" in the split from byte {start}"),
-            _ => String::new(),
-        };
-        error.at(format_args!("{}:{place}", self.name))
-    }
-
-    fn cut(&mut self, between_records: bool) -> Error {
-        let problem = match between_records {
-            true => "a split ends under other tags, headers or brackets than the next one assumes",
-            false => "a split ends inside a record",
-        };
-        self.locate(Error::cut(problem), 0)
-    }
+/// Whether the fault lies in this stage's input, and not with a later stage or the machine.
+fn is_bad_input(error: &Error) -> bool {
+    error.kind == Kind::Data && error.tool.is_none()
 }

@@ -1,10 +1,10 @@
 //! The contract between a format and the [`Pump`](crate::Pump).
 
 use encoding_rs::Encoding;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Output, Result};
+use crate::verdict::{Clash, Finding};
+use crate::{Error, Output, Precedent, Result};
 
 /// Turns the bytes of one format into output, a record at a time.
 ///
@@ -45,8 +45,13 @@ pub trait Reader {
         Vec::new()
     }
 
-    /// The names in the header of the file being read.
-    fn header(&self) -> Option<&[String]> {
+    /// The same list in every task, whatever it has read.
+    fn clashes(&self) -> Vec<Clash> {
+        Vec::new()
+    }
+
+    /// What the rows so far have settled for all that follow.
+    fn precedent(&self) -> Option<Precedent> {
         None
     }
 
@@ -125,20 +130,4 @@ impl From<Error> for Box<Fault> {
     fn from(error: Error) -> Self {
         Fault::new(error, 0, Recovery::Impossible)
     }
-}
-
-/// A finding that one task cannot judge alone, such as a field that it never saw.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    /// Equal in all the tasks that have this finding.
-    pub subject: String,
-    pub message: String,
-    pub severity: Severity,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Severity {
-    WarnIfAnywhere,
-    WarnIfEverywhere,
-    FailIfEverywhere,
 }

@@ -65,12 +65,37 @@ impl<'a> Window<'a> {
     }
 
     /// The line, from 1, and the offset in the undecoded input, of a pending byte.
+    #[inline]
     pub fn place(&mut self, at: usize) -> (u64, u64) {
         self.count_consumed();
+        if at == 0 {
+            return (self.lines + 1, self.offset);
+        }
         let (lines, bytes) = self.measure(&self.pending()[..at.min(self.pending().len())]);
         (self.lines + lines + 1, self.offset + bytes)
     }
 
+    /// How many bytes have been consumed, in an input that is not recoded.
+    #[inline]
+    pub fn consumed(&self) -> u64 {
+        self.offset + (self.start - self.counted) as u64
+    }
+
+    /// Takes bytes that are handed over, where there is no feed to read them from.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.offset = self.consumed();
+        self.buffer.truncate(self.end);
+        self.buffer.drain(..self.start);
+        self.buffer.extend_from_slice(bytes);
+        (self.start, self.end, self.counted) = (0, self.buffer.len(), 0);
+    }
+
+    /// Says that nothing more will be pushed.
+    pub fn close(&mut self) {
+        self.drained = true;
+    }
+
+    #[inline]
     fn count_consumed(&mut self) {
         let (lines, bytes) = self.measure(&self.buffer[self.counted..self.start]);
         self.lines += lines;
@@ -78,6 +103,7 @@ impl<'a> Window<'a> {
         self.counted = self.start;
     }
 
+    #[inline]
     fn measure(&self, text: &[u8]) -> (u64, u64) {
         let bytes = match self.encoding() {
             encoding if encoding == UTF_8 => text.len(),

@@ -15,7 +15,7 @@ pub const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 #[derive(Clone, Debug)]
 pub struct Root {
     pub tag: String,
-    name: String,
+    pub name: String,
     pub(crate) prefixes: Vec<String>,
 }
 
@@ -74,12 +74,9 @@ impl Document {
         }
     }
 
-    pub(crate) fn start(&self, out: &mut Output) {
-        if let Self::Whole(root) = self {
-            out.bytes.extend(
-                DECLARATION.bytes().chain(escape::format_tag("<", &root.tag)).chain(*b"\n"),
-            );
-        }
+    pub(crate) fn start(&self, out: &mut Output) -> Result<()> {
+        let Self::Whole(root) = self else { return Ok(()) };
+        out.frame(|out| out.bytes.extend(format!("{DECLARATION}<{}>\n", root.tag).bytes()))
     }
 
     /// Ends the node that the output has from `start` on.
@@ -95,12 +92,10 @@ impl Document {
 
     pub(crate) fn finish(&mut self, out: &mut Output) -> Result<()> {
         match self {
-            Self::Nodes(_) => {}
-            Self::Whole(root) => {
-                out.bytes.extend(escape::format_tag("</", &root.name).chain(*b"\n"))
-            }
-            Self::Sitemaps(sitemaps) => sitemaps.finish(out)?,
+            Self::Nodes(_) => Ok(()),
+            Self::Whole(root) => out
+                .frame(|out| out.bytes.extend(escape::format_tag("</", &root.name).chain(*b"\n"))),
+            Self::Sitemaps(sitemaps) => sitemaps.finish(out),
         }
-        Ok(())
     }
 }

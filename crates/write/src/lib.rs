@@ -1,14 +1,20 @@
-//! Lines, rows and JSON objects as XML: one node a line, and the document round them.
+//! The forms of the output: rows in other programs' dialects, and XML with one node a line.
 
+mod dialect;
 mod document;
 mod escape;
+mod hive;
 mod node;
 mod sitemap_files;
 mod sitemap_url;
 mod solr;
 mod sources;
+mod well_formed;
 
+pub use dialect::Dialect;
 pub use document::{Document, Root};
+pub use hive::{HiveData, hive_table};
 pub use node::Shape;
 pub use sitemap_files::{SitemapFolder, Sitemaps};
 pub use sources::{LineReader, NodeWriter, RowNodes};
+pub use well_formed::check_document;

@@ -3,7 +3,8 @@
 use howdah_json::{Record, RecordSink, raw, text};
 use howdah_record::lines::{Refusal, RowSink, first_line};
 use howdah_record::{
-    Ahead, Error, Fault, Output, Reader, Result, Step, Stepped, columns, quote, tsv,
+    Ahead, Error, Fault, Kind, Output, Reader, Result, Step, Stepped, columns, quote, trailing_tab,
+    tsv,
 };
 use howdah_scan::{Block, copy_until};
 use serde_json::Value;
@@ -21,7 +22,7 @@ impl NodeWriter {
     pub fn new(shape: Shape, document: Document) -> Result<Self> {
         if let Shape::Element(name) = &shape {
             check_qualified_name(name, document.prefixes())
-                .map_err(|error| Error::usage(error.message).at("--element"))?;
+                .map_err(|error| error.with_kind(Kind::Usage).about("--element"))?;
         }
         Ok(Self { shape, document })
     }
@@ -35,8 +36,7 @@ impl NodeWriter {
 
 impl RecordSink for NodeWriter {
     fn start(&mut self, out: &mut Output) -> Result<()> {
-        self.document.start(out);
-        Ok(())
+        self.document.start(out)
     }
 
     fn record(&mut self, record: Record, out: &mut Output) -> Result<()> {
@@ -119,8 +119,7 @@ impl LineReader {
         };
         let Some((line, len)) = found else { return Ok(Step::More) };
         self.line_break.get_or_insert(b'\n');
-        // Hadoop adds a tab to a line that has none.
-        let line = line.strip_suffix(b"\t").unwrap_or(line);
+        let line = trailing_tab::strip(line);
         let written = match &self.tags {
             _ if line.trim_ascii().is_empty() => return Ok(Step::Pass(len)),
             Some([start_tag, end_tag]) => {
@@ -174,19 +173,26 @@ pub struct RowNodes {
     array_columns: Vec<String>,
     /// Each column's name, and whether it is one of those.
     columns: Option<Vec<(String, bool)>>,
+    /// A lone column is read as lines are: whatever its name, and with blanks dropped.
+    is_like_lines: bool,
     json: Vec<u8>,
 }
 
 impl RowNodes {
     pub fn new(writer: NodeWriter, array_columns: Vec<String>) -> Self {
-        Self { writer, array_columns, columns: None, json: Vec::new() }
+        Self { writer, array_columns, columns: None, is_like_lines: false, json: Vec::new() }
+    }
+
+    /// For rows that nobody asked to be read as rows, but that an earlier stage wrote.
+    pub fn like_lines(writer: NodeWriter) -> Self {
+        Self { is_like_lines: true, ..Self::new(writer, Vec::new()) }
     }
 
     fn convert(&mut self, row: &[u8]) -> Result<()> {
         let json = &mut self.json;
         json.clear();
         let Some(columns) = &self.columns else {
-            let cell = row.strip_suffix(b"\t").unwrap_or(row);
+            let cell = trailing_tab::strip(row);
             if cell.contains(&b'\t') {
                 return Err(Error::usage("name the columns with --columns a,b,c or --has-header"));
             }
@@ -233,6 +239,7 @@ impl RowSink for RowNodes {
             .collect::<Result<_>>()?;
         // A lone column is the value itself, unless its name says which part it is.
         let is_bare = |names: &[String]| match (&self.writer.shape, names) {
+            (Shape::Element(_) | Shape::SolrDelete(_), [_]) if self.is_like_lines => true,
             (Shape::SolrDelete(_), [name]) => name != "query" && arrays.is_empty(),
             (Shape::Element(element), [name]) => name == element && arrays.is_empty(),
             (Shape::Sitemap, [_]) => true,
@@ -246,6 +253,9 @@ impl RowSink for RowNodes {
     }
 
     fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+        if self.is_like_lines && self.columns.is_none() && row.trim_ascii().is_empty() {
+            return Ok(());
+        }
         self.convert(row).and_then(|()| self.writer.write(&self.json, out)).map_err(Refusal::BadRow)
     }
 

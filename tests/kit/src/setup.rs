@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use howdah_csv::{CsvReader, Layout};
 use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
-use howdah_record::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally};
+use howdah_record::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally, Tolerance};
 use howdah_xml::{Names, Options, Style, XmlReader};
 
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,7 @@ fn strings(items: &[&str]) -> Vec<String> {
 
 impl Setup {
     pub fn rules(self) -> Rules {
-        Rules { max_bad: (self.choice & 1 == 1).then_some(u64::MAX), ..Rules::default() }
+        Rules { tolerance: Tolerance::new(self.choice & 1 == 1, None), ..Rules::default() }
     }
 
     pub fn read(self, input: Input) -> Outcome {
@@ -82,7 +82,7 @@ impl Setup {
                 .copied()
                 .unwrap_or_default(),
             types: Vec::new(),
-            skips_bad: self.rules().max_bad.is_some(),
+            skips_bad: self.rules().tolerance.skips_bad(),
         };
         XmlReader::new(options, self.route)
     }

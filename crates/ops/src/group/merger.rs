@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result, quote, tsv};
+use howdah_record::{Error, Output, Result, quote, trailing_tab, tsv};
 
 use super::state::State;
 use super::{Plan, Request};
@@ -13,6 +13,8 @@ pub struct Merger {
     order: Order,
     group: Option<Vec<u8>>,
     states: Vec<State>,
+    /// Room in which to spell a number.
+    number: Vec<u8>,
 }
 
 impl Merger {
@@ -21,8 +23,14 @@ impl Merger {
         request.plan(names, true).map(Self::with_plan)
     }
 
+    /// Names the result as the partial step did.
+    pub fn named(mut self, result_names: Option<Vec<String>>) -> Self {
+        self.plan.names = result_names.unwrap_or(self.plan.names);
+        self
+    }
+
     pub(super) fn with_plan(plan: Plan) -> Self {
-        Self { plan, order: Order::default(), group: None, states: Vec::new() }
+        Self { plan, order: Order::default(), group: None, states: Vec::new(), number: Vec::new() }
     }
 
     pub(super) fn take(&mut self, row: &[u8], out: &mut Output) -> Result<()> {
@@ -52,8 +60,7 @@ impl Merger {
             }
             return Ok(());
         }
-        // Hadoop adds a tab to a row that is all key.
-        let cells = cells.strip_suffix(b"\t").unwrap_or(cells);
+        let cells = trailing_tab::strip(cells);
         if tag != b"0" || tsv::width(cells) != self.states.len() + 1 {
             return Err(foreign());
         }
@@ -68,15 +75,10 @@ impl Merger {
     fn write_group(&mut self, out: &mut Output) -> Result<()> {
         let Some(group) = &self.group else { return Ok(()) };
         if !self.plan.groups.is_empty() {
-            out.bytes.extend_from_slice(group);
-            out.bytes.push(b'\t');
+            out.tsv_cells(group);
         }
-        for state in &self.states {
-            state.write_result(&mut out.bytes);
-            out.bytes.push(b'\t');
-        }
-        out.bytes.pop();
-        out.bytes.push(b'\n');
+        self.states.iter().for_each(|state| state.write_result(&mut self.number, out));
+        out.end_row();
         out.flush_if_full()
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use bstr::ByteSlice;
 use howdah_record::number::{Decimal, Numeral};
-use howdah_record::{Error, Result, quote, time, tsv};
+use howdah_record::{Error, Output, Result, quote, time, tsv};
 
 use super::Function;
 
@@ -118,15 +118,17 @@ impl State {
         Some(if count == 0 { Ok(()) } else { self.add(operand, count, text) })
     }
 
-    pub fn write_result(&self, out: &mut Vec<u8>) {
+    pub fn write_result(&self, number: &mut Vec<u8>, out: &mut Output) {
+        number.clear();
         match self.function {
             Function::Count | Function::CountValues | Function::CountDistinct => {
-                out.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
+                number.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
             }
-            _ if self.count == 0 => out.extend_from_slice(tsv::NULL),
-            Function::Sum => self.value.write(out),
-            Function::Mean => self.value.divide(self.count).write(out),
-            Function::Min | Function::Max => out.extend_from_slice(&self.text),
+            _ if self.count == 0 => return out.null(),
+            Function::Sum => self.value.write(number),
+            Function::Mean => self.value.divide(self.count).write(number),
+            Function::Min | Function::Max => number.extend_from_slice(&self.text),
         }
+        out.cell(number);
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use howdah_record::lines::{Refusal, RowSink};
 use howdah_record::{Error, Output, Result};
 
-use super::{Join, JoinType, Side, Width, matches_nothing, write_row};
+use super::{Join, JoinType, Side, SideRows, matches_nothing, write_row};
 
 /// What a row of the table costs beyond its bytes.
 const ROW_OVERHEAD: usize = 96;
@@ -13,15 +13,14 @@ pub struct Broadcast {
     join: Join,
     /// The side that streams.
     side: Side,
-    width: Width,
+    streamed: SideRows,
     table: Table,
 }
 
 /// The side that is held. It takes its rows as a sink.
 pub struct Table {
-    join: Join,
+    side_rows: SideRows,
     names: Option<Vec<String>>,
-    width: Width,
     /// For each key, its rows' other cells, each row ended by a line break.
     rows: HashMap<Box<[u8]>, Vec<u8>>,
     memory_left: usize,
@@ -30,9 +29,8 @@ pub struct Table {
 impl Table {
     pub fn new(join: Join, memory: usize) -> Self {
         Self {
-            join,
+            side_rows: SideRows::new(join, None),
             names: None,
-            width: Width::default(),
             rows: HashMap::default(),
             memory_left: memory,
         }
@@ -40,8 +38,9 @@ impl Table {
 }
 
 impl Broadcast {
-    pub fn new(side: Side, table: Table) -> Result<Self> {
-        let (join, held) = (table.join, side.other());
+    /// `width` is that of the streaming side's rows, if it is known and they have no names.
+    pub fn new(side: Side, width: Option<usize>, table: Table) -> Result<Self> {
+        let (join, held) = (table.side_rows.join, side.other());
         if join.kind.keeps_unmatched(held) || (held == Side::Left && !join.kind.pairs_rows()) {
             return Err(Error::usage(format!(
                 "this type of join cannot hold its {} side in memory, as no one task knows which of \
@@ -49,22 +48,18 @@ impl Broadcast {
                 held.name()
             )));
         }
-        Ok(Self { join, side, width: Width::default(), table })
+        Ok(Self { join, side, streamed: SideRows::new(join, width), table })
     }
 }
 
 impl RowSink for Table {
     fn columns(&mut self, names: Option<&[String]>, _: &mut Output) -> Result<()> {
-        if let Some(names) = names {
-            self.width = Width::of(self.join.beyond_key(names)?.len());
-            self.names = Some(names.into());
-        }
-        Ok(())
+        self.names = names.map(Vec::from);
+        self.side_rows.name(names)
     }
 
     fn row(&mut self, row: &[u8], _: &mut Output) -> std::result::Result<(), Refusal> {
-        let (key, cells) = self.join.split(row)?;
-        self.width.check(cells)?;
+        let (key, cells) = self.side_rows.split(row)?;
         self.memory_left = self.memory_left.checked_sub(row.len() + ROW_OVERHEAD).ok_or_else(|| {
             Error::usage("the table does not fit in --memory; raise that, or shuffle both sides (--strategy shuffle)")
         })?;
@@ -77,7 +72,7 @@ impl RowSink for Table {
 
 impl RowSink for Broadcast {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
-        names.map(|names| self.join.beyond_key(names)).transpose()?;
+        self.streamed.name(names)?;
         let held = self.table.names.as_deref();
         let (left, right) = if self.side == Side::Left { (names, held) } else { (held, names) };
         self.join.name_columns(left, right, out)
@@ -85,8 +80,7 @@ impl RowSink for Broadcast {
 
     #[inline]
     fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        let (key, cells) = self.join.split(row).map_err(Refusal::BadRow)?;
-        self.width.check(cells).map_err(Refusal::BadRow)?;
+        let (key, cells) = self.streamed.split(row).map_err(Refusal::BadRow)?;
         match (self.table.rows.get(key), self.join.kind) {
             (Some(_), JoinType::Semi) | (None, JoinType::Anti) => {
                 write_row(key, self.side, cells, &[], out)?
@@ -104,12 +98,16 @@ impl RowSink for Broadcast {
                     key,
                     self.side,
                     cells,
-                    self.table.width.nulls.as_ref().ok_or_else(unknown)?,
+                    self.table.side_rows.width.nulls.as_ref().ok_or_else(unknown)?,
                     out,
                 )?;
             }
             (None, _) => {}
         }
         Ok(())
+    }
+
+    fn learned_width(&self) -> Option<usize> {
+        self.streamed.learned_width()
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use clap::ValueEnum;
 use howdah_expr::dotted_name;
-use howdah_record::{Output, Result, tsv};
+use howdah_record::{Output, Result};
 
 use super::{Facts, PartialLine, Path, SCALARS, TYPES};
 
@@ -56,7 +56,7 @@ impl Report {
                 names.iter().fold(String::new(), |parent, name| dotted_name(&parent, name));
             let name = if names.is_empty() { "$".into() } else { dotted };
             match self {
-                Self::All | Self::Table => write_row(&name, facts, &mut out.bytes)?,
+                Self::All | Self::Table => write_row(&name, facts, out),
                 Self::Partial => {
                     let path = names.iter().map(|&name| name.into()).collect();
                     serde_json::to_writer(
@@ -99,7 +99,7 @@ impl Facts {
     }
 }
 
-fn write_row(name: &str, facts: &Facts, out: &mut Vec<u8>) -> Result<()> {
+fn write_row(name: &str, facts: &Facts, out: &mut Output) {
     let names = |bits: u8| {
         TYPES
             .iter()
@@ -111,10 +111,10 @@ fn write_row(name: &str, facts: &Facts, out: &mut Vec<u8>) -> Result<()> {
     let types: Vec<_> = names(facts.types)
         .map(|name| if name == "array" { format!("[{elements}]") } else { name.into() })
         .collect();
-    tsv::escape(name.as_bytes(), out);
     let repeats = if facts.repeats() { "yes" } else { "no" };
-    write!(out, "\t{}\t{}\t{}\t{repeats}\t", types.join("|"), facts.records, facts.values)?;
-    tsv::escape(facts.example.as_bytes(), out);
-    out.push(b'\n');
-    Ok(())
+    let [records, values] = [facts.records, facts.values].map(|count| count.to_string());
+    for text in [name, &types.join("|"), &records, &values, repeats, &facts.example] {
+        out.cell(text.as_bytes());
+    }
+    out.end_row();
 }

@@ -1,0 +1,72 @@
+//! The view from inside a task: the job's settings come in, and counters go out.
+
+use howdah_record::{Error, Result};
+
+use crate::counters::GROUP;
+use crate::streaming::{KEY_FIELDS, PARTITIONER_OPTIONS};
+
+/// The variables by which a tool knows that it is a task of a hand-written job.
+pub const TELLTALES: [&str; 3] =
+    ["mapreduce_task_ismap", "mapreduce_map_input_file", "mapreduce_task_id"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Map,
+    Reduce,
+}
+
+/// `None` outside Hadoop.
+pub fn role() -> Option<Role> {
+    let is_task = TELLTALES.into_iter().any(|name| setting(name).is_some());
+    let is_reducer = setting("mapreduce.task.ismap").as_deref() == Some("false");
+    is_task.then_some(if is_reducer { Role::Reduce } else { Role::Map })
+}
+
+/// A job's setting, as Hadoop Streaming passes it to a task.
+pub fn setting(name: &str) -> Option<String> {
+    std::env::var(name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")).ok()
+}
+
+pub fn numeric_setting(name: &str) -> Option<u64> {
+    setting(name)?.trim().parse().ok()
+}
+
+pub fn required_setting(name: &str) -> Result<String> {
+    setting(name).ok_or_else(|| Error::usage(format!("Hadoop did not pass the setting {name}")))
+}
+
+/// How many times a failing map task is run.
+pub fn attempts_allowed() -> u64 {
+    let is_local_runner = setting("mapreduce.framework.name").is_none_or(|name| name == "local");
+    if is_local_runner { 1 } else { numeric_setting("mapreduce.map.maxattempts").unwrap_or(1) }
+}
+
+/// How many leading fields decide which reducer gets a row, or 0 if one gets all.
+pub fn partition_fields() -> usize {
+    if numeric_setting("mapreduce.job.reduces").unwrap_or(1) == 1 {
+        return 0;
+    }
+    let key_fields = numeric_setting(KEY_FIELDS).unwrap_or(1) as usize;
+    let is_by_fields = setting("mapred.partitioner.class")
+        .is_some_and(|class| class.ends_with("KeyFieldBasedPartitioner"));
+    let options = setting(PARTITIONER_OPTIONS).filter(|_| is_by_fields).unwrap_or_default();
+    let last_field = |range: &str| {
+        let (_, last) = range.split_once(',')?;
+        last.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    };
+    let ranges = options.split("-k").skip(1);
+    let widest = ranges.map(|range| last_field(range).unwrap_or(key_fields)).max();
+    widest.unwrap_or(key_fields).min(key_fields)
+}
+
+/// Adds to one of the job's counters. Hadoop sums only each task's successful attempt, in
+/// signed numbers that wrap.
+pub fn count(name: &str, amount: u64) {
+    if amount != 0 {
+        eprintln!("reporter:counter:{GROUP},{name},{}", amount.cast_signed());
+    }
+}
+
+pub fn status(text: &str) {
+    eprintln!("reporter:status:{text}");
+}

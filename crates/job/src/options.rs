@@ -1,0 +1,268 @@
+//! The driver's command line. It is defined here, like the tools', so that its help, its manual
+//! and its completions come from one place.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Command, CommandFactory, Parser, Subcommand, ValueEnum};
+use howdah_ops::join::{Join, JoinType};
+use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
+use howdah_write::{Dialect, Root};
+
+use crate::storage::Location;
+
+const CONVERT: &str = r#"Examples:
+  $ howdah convert --input samples/properties.xml --to - --map 'xml2json --record property | json2tsv -f property.name' --finish 'sort | head -1'
+  buffer.size"#;
+
+const XML: &str = r#"Examples:
+  $ howdah xml --input samples/ids.txt --to delete.xml --map 'xmlwrap --element id' --root delete
+  delete.xml"#;
+
+const GROUP: &str = r#"Examples:
+  $ howdah group --input samples/orders.jsonl --to - --map 'json2tsv --explode items -f sku=items.sku,price=items.price' --group '--sum price'
+  66.70"#;
+
+const JOIN: &str = r#"Examples:
+  $ howdah join --left samples/videos.csv --left-map 'csv2tsv -f category_id,views' --right samples/categories.json --right-map 'json2tsv --member id -f id' --type anti --to -
+  99	12"#;
+
+/// Run a pipeline of howdah's tools over files, by pipe or on Hadoop Streaming
+#[derive(Parser)]
+#[command(name = "howdah", version, after_help = format!("{CONVERT}\n\n{EXIT_CODES}"), disable_help_subcommand = true)]
+struct Driver {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Pass every record through a pipeline
+    #[command(after_help = CONVERT)]
+    Convert {
+        #[command(flatten)]
+        source: Input,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Write one XML document, from a pipeline that writes its nodes
+    #[command(after_help = XML, mut_arg("map", |flag| flag.required(true)))]
+    Xml {
+        #[command(flatten)]
+        source: Input,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Aggregate the rows of a pipeline
+    #[command(after_help = GROUP)]
+    Group {
+        #[command(flatten)]
+        source: Input,
+        /// The flags of groupby, such as '-g type --sum size'
+        #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+        group: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Join the rows of two pipelines on their first columns
+    #[command(after_help = JOIN)]
+    Join {
+        #[command(flatten)]
+        sides: Sides,
+        #[command(flatten)]
+        join: JoinFlags,
+        /// Whether a small side is held in each mapper, or both are shuffled
+        #[arg(long, default_value = "auto")]
+        strategy: Strategy,
+        /// Then aggregate, with these flags of groupby
+        #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+        group: Option<String>,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(Args)]
+struct Input {
+    /// Files, folders or globs; a plain path is local, and a URI such as hdfs:///data is Hadoop's
+    #[arg(long, value_name = "PATH", required = true, num_args = 1..)]
+    input: Vec<String>,
+    /// A pipeline of our tools or other commands; without one, the input is TSV
+    #[arg(long, value_name = "PIPELINE")]
+    map: Option<String>,
+}
+
+#[derive(Args)]
+struct Sides {
+    /// The left side's files, folders or globs
+    #[arg(long, value_name = "PATH", required = true, num_args = 1..)]
+    left: Vec<String>,
+    /// The pipeline that gives its rows; without one, it is TSV
+    #[arg(long, value_name = "PIPELINE")]
+    left_map: Option<String>,
+    /// The names of those rows' columns, if the pipeline ends with a command that is not ours
+    #[arg(long, value_name = "NAMES")]
+    left_columns: Option<String>,
+    /// The right side's files, folders or globs
+    #[arg(long, value_name = "PATH", required = true, num_args = 1..)]
+    right: Vec<String>,
+    /// Like --left-map
+    #[arg(long, value_name = "PIPELINE")]
+    right_map: Option<String>,
+    /// Like --left-columns
+    #[arg(long, value_name = "NAMES")]
+    right_columns: Option<String>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("destination").args(["output", "to"]).required(true).multiple(true))]
+pub struct Common {
+    /// The names of the rows' columns, if the pipeline ends with a command that is not ours
+    #[arg(long, value_name = "NAMES")]
+    pub columns: Option<String>,
+    /// A pipeline that runs once over the merged result, such as 'sort | head'
+    #[arg(long, value_name = "PIPELINE")]
+    pub finish: Option<String>,
+    /// The other commands in a map treat each record on its own, so many tasks may run them
+    #[arg(long)]
+    pub stateless: bool,
+    /// Ship a script or a data file; a map then runs in a folder that holds just these
+    #[arg(long, value_name = "FILE")]
+    pub file: Vec<PathBuf>,
+    #[command(flatten)]
+    pub bad: BadRecordFlags,
+
+    /// Write DIR/<UTC timestamp>/part-*, and print that path
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub output: Option<String>,
+    /// Write one local file, complete or not at all; {timestamp} is filled in, and - is stdout
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub to: Option<String>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "to", help_heading = "Output")]
+    pub overwrite: bool,
+    /// Put this root element, which may have attributes, round the nodes
+    #[arg(long, value_name = "TAG", conflicts_with_all = ["header", "dialect"], help_heading = "Output")]
+    pub root: Option<Root>,
+    #[command(flatten)]
+    pub table: TableFlags,
+
+    #[command(flatten)]
+    pub engine: Engine,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub struct Engine {
+    /// The default is local, unless a path is a URI
+    #[arg(long)]
+    engine: Option<EngineName>,
+    /// The size of a map task's input; by default a block on HDFS, and a core's share locally
+    #[arg(long, value_name = "BYTES", value_parser = flags::size)]
+    pub split_size: Option<usize>,
+    /// How many reducers a shuffle on Hadoop has; by default one for each GiB of input
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub reducers: Option<u32>,
+    /// A setting for Hadoop
+    #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<String>,
+    /// Print the commands, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Show Hadoop's own log
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+fn setting(text: &str) -> Result<String, &'static str> {
+    text.split_once('=')
+        .filter(|(key, _)| !key.is_empty())
+        .map(|_| text.into())
+        .ok_or("it should be KEY=VALUE")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Strategy {
+    Auto,
+    Broadcast,
+    Shuffle,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum EngineName {
+    Local,
+    Hadoop,
+}
+
+/// The verbs are fronts to one flow: map → join → group → finish.
+pub struct Options {
+    pub verb: &'static str,
+    /// One, or a join's left and right.
+    pub sources: Vec<Source>,
+    pub join: Option<(Join, Strategy)>,
+    pub group: Option<String>,
+    pub common: Common,
+}
+
+pub struct Source {
+    pub name: &'static str,
+    pub paths: Vec<String>,
+    /// The flag that gives `map`.
+    pub flag: &'static str,
+    pub map: Option<String>,
+    pub columns: Option<String>,
+}
+
+impl Options {
+    pub fn command() -> Command {
+        Driver::command()
+    }
+
+    /// Exits after a mistake or `--help`.
+    pub fn parse(arguments: impl Iterator<Item = OsString>) -> Self {
+        let of_one_source = |verb, Input { input, map }, group, common| {
+            let source = Source { name: "map", paths: input, flag: "--map", map, columns: None };
+            Self { verb, sources: vec![source], join: None, group, common }
+        };
+        match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).verb {
+            Verb::Convert { source, common } => of_one_source("convert", source, None, common),
+            Verb::Xml { source, common } => of_one_source("xml", source, None, common),
+            Verb::Group { source, group, common } => {
+                of_one_source("group", source, Some(group), common)
+            }
+            Verb::Join { sides, join, strategy, group, common } => {
+                let side =
+                    |name, paths, flag, map, columns| Source { name, paths, flag, map, columns };
+                let sources = vec![
+                    side("left", sides.left, "--left-map", sides.left_map, sides.left_columns),
+                    side("right", sides.right, "--right-map", sides.right_map, sides.right_columns),
+                ];
+                Self {
+                    verb: "join",
+                    sources,
+                    join: Some((join.join(JoinType::Inner), strategy)),
+                    group,
+                    common,
+                }
+            }
+        }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        self.sources.iter().flat_map(|source| &source.paths).chain(&self.common.output)
+    }
+
+    pub fn runs_on_hadoop(&self) -> bool {
+        let has_uri =
+            || self.paths().any(|path| path.contains("://") || path.starts_with("file:/"));
+        self.common.engine.engine.map_or_else(has_uri, |name| name == EngineName::Hadoop)
+    }
+
+    pub fn needs_hadoop(&self) -> bool {
+        self.runs_on_hadoop() || self.paths().any(|path| Location::parse(path).is_remote())
+    }
+
+    pub fn is_for_hive(&self) -> bool {
+        self.common.table.dialect == Some(Dialect::Hive)
+    }
+}

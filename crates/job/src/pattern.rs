@@ -1,0 +1,118 @@
+//! Which files an input names. The rule is the same for a folder and a glob, local or remote.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use globset::{Glob, GlobMatcher};
+use howdah_record::{Error, Result};
+
+/// In an output folder, the names of its columns as one row.
+pub const COLUMNS_FILE: &str = "_columns";
+/// Beside a result of `--to`.
+pub const REJECTS_SUFFIX: &str = ".rejects.jsonl";
+/// Hadoop's markers and our own, whose absence from a job needs no mention.
+const MARKERS: [&str; 6] =
+    ["_SUCCESS", "_temporary", "_logs", "_rejects.jsonl", ".howdah-", COLUMNS_FILE];
+
+pub struct Pattern {
+    /// The path up to its first wildcard.
+    pub root: PathBuf,
+    /// The rest, a name at a time.
+    globs: Vec<GlobMatcher>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// The pattern names neither this nor anything in it.
+    Outside,
+    Marker,
+    /// As Hadoop's readers do, a job passes over names that start with `_` or `.`.
+    Hidden,
+    /// The pattern may name something in this folder.
+    OnTheWay,
+    Read,
+}
+
+impl Pattern {
+    pub fn literal(path: &Path) -> Self {
+        Self { root: path.into(), globs: Vec::new() }
+    }
+
+    pub fn parse(path: &Path) -> Result<Self> {
+        let is_plain = |name: &&OsStr| !name.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
+        let root: PathBuf = path.iter().take_while(is_plain).collect();
+        let globs = path.iter().skip_while(is_plain).map(|name| {
+            let glob = Glob::new(&name.to_string_lossy());
+            glob.map(|glob| glob.compile_matcher()).map_err(|error| Error::usage(error.to_string()))
+        });
+        Ok(Self { root, globs: globs.collect::<Result<_>>()? })
+    }
+
+    /// For a path below the root.
+    pub fn fate(&self, relative: &Path) -> Fate {
+        let names: Vec<_> = relative.iter().collect();
+        match reach(&self.globs, &names) {
+            Fate::Outside => Fate::Outside,
+            reached => self.concealment(relative).unwrap_or(reached),
+        }
+    }
+
+    /// Why a path below the root is left out even if it matches. What the user spelt is not.
+    pub fn concealment(&self, relative: &Path) -> Option<Fate> {
+        relative.iter().map(OsStr::to_string_lossy).find_map(|name| {
+            let mut spelt = self.globs.iter().filter(|glob| glob.is_match(&*name));
+            if !is_concealed(&name) || spelt.any(|glob| is_concealed(glob.glob().glob())) {
+                return None;
+            }
+            let is_marker =
+                MARKERS.iter().any(|marker| name.starts_with(marker)) || name.ends_with(".crc");
+            Some(if is_marker { Fate::Marker } else { Fate::Hidden })
+        })
+    }
+}
+
+fn is_concealed(name: &str) -> bool {
+    name.starts_with(['_', '.']) || name.ends_with(REJECTS_SUFFIX)
+}
+
+fn reach(globs: &[GlobMatcher], names: &[&OsStr]) -> Fate {
+    match (globs, names) {
+        ([], _) => Fate::Read,
+        (_, []) => Fate::OnTheWay,
+        ([glob, later @ ..], [_, below @ ..]) if glob.glob().glob() == "**" => {
+            reach(later, names).max(reach(globs, below))
+        }
+        ([glob, later @ ..], [name, below @ ..]) if glob.is_match(name) => reach(later, below),
+        _ => Fate::Outside,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_passes_over_what_a_folder_does_unless_it_is_spelt() {
+        for (pattern, path, fate) in [
+            ("in", "a/b.txt", Fate::Read),
+            ("in", "a/_b.txt", Fate::Hidden),
+            ("in", "a/_SUCCESS", Fate::Marker),
+            ("in", "x.tsv.rejects.jsonl", Fate::Hidden),
+            ("in/*.rejects.jsonl", "x.tsv.rejects.jsonl", Fate::Read),
+            ("in/*/*.txt", "2024", Fate::OnTheWay),
+            ("in/*/*.txt", "2024/a.csv", Fate::Outside),
+            ("in/*/*.txt", ".snapshot/a.txt", Fate::Hidden),
+            ("in/*/_*.txt", "2024/_a.txt", Fate::Read),
+            ("in/2*", "2024/deep/a", Fate::Read),
+            ("in/**/*.txt", "a/b/c.txt", Fate::Read),
+            ("in/**/*.txt", "c.txt", Fate::Read),
+        ] {
+            let pattern = Pattern::parse(Path::new(pattern)).unwrap();
+            assert_eq!(
+                (&*pattern.root, pattern.fate(Path::new(path))),
+                (Path::new("in"), fate),
+                "{path}"
+            );
+        }
+    }
+}

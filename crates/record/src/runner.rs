@@ -1,0 +1,99 @@
+//! A stage at work. Its output may be the next one's input, so that a whole pipeline runs in one
+//! thread, and every stage knows the file and the place that each of its records came from.
+
+use crate::source::{Origin, Source};
+use crate::verdict::Account;
+use crate::{Error, Input, Output, Pump, Reader, Result, Stop};
+
+/// A reader of any format. The pump's loop is still compiled for each, so records cost no
+/// indirect call.
+pub trait AnyReader: Reader {
+    fn read(&mut self, pump: &mut Pump, input: Input, out: &mut Output) -> Result<Stop>;
+
+    #[doc(hidden)]
+    fn advance(&mut self, pump: &mut Pump, source: &mut Source, out: &mut Output) -> Result<()>;
+}
+
+impl<R: Reader> AnyReader for R {
+    fn read(&mut self, pump: &mut Pump, input: Input, out: &mut Output) -> Result<Stop> {
+        pump.read(input, self, out)
+    }
+
+    fn advance(&mut self, pump: &mut Pump, source: &mut Source, out: &mut Output) -> Result<()> {
+        pump.advance(source, self, out)
+    }
+}
+
+pub struct Runner<'a> {
+    pub tool: &'static str,
+    pub reader: Box<dyn AnyReader>,
+    pub pump: Pump<'a>,
+    pub out: Output<'a>,
+    /// What the stage before has handed over, if there is one.
+    pushed: Option<Source<'a>>,
+    /// A long record is not tried again until so much of it is there, which keeps that linear.
+    awaited_bytes: usize,
+}
+
+impl<'a> Runner<'a> {
+    pub fn start(
+        tool: &'static str,
+        mut reader: Box<dyn AnyReader>,
+        pump: Pump<'a>,
+        mut out: Output<'a>,
+    ) -> Result<Self> {
+        reader.start(&mut out).map_err(|error| error.in_tool(tool))?;
+        Ok(Self { tool, reader, pump, out, pushed: None, awaited_bytes: 0 })
+    }
+
+    pub fn read(&mut self, input: Input) -> Result<Stop> {
+        let stop = self.reader.read(&mut self.pump, input, &mut self.out);
+        // The records before a bad one are still shown.
+        let flushed = self.out.flush();
+        stop.and_then(|stop| flushed.map(|()| stop)).map_err(|error| error.in_tool(self.tool))
+    }
+
+    pub(crate) fn take(&mut self, bytes: &[u8], origins: &mut Vec<(usize, Origin)>) -> Result<()> {
+        let mut take = || {
+            if self.pushed.is_none() {
+                self.reader.open(None, &mut self.out)?;
+            }
+            let source = self.pushed.get_or_insert_with(Source::pushed);
+            source.push(bytes, origins);
+            if source.window.pending().len() >= self.awaited_bytes {
+                self.reader.advance(&mut self.pump, source, &mut self.out)?;
+                self.awaited_bytes = 2 * source.window.pending().len();
+            }
+            Result::Ok(())
+        };
+        take().map_err(|error| error.in_tool(self.tool))
+    }
+
+    /// Ends this stage and those after it, and gives their accounts.
+    pub fn finish(&mut self) -> Result<Vec<Account>> {
+        let mut finish = || {
+            if let Some(source) = &mut self.pushed {
+                source.window.close();
+                self.reader.advance(&mut self.pump, source, &mut self.out)?;
+            }
+            self.out.attribute(Origin::all_of(&format!("the output of {}", self.tool)));
+            if let Some(rejects) = &mut self.pump.rejects {
+                rejects.flush().map_err(Error::io("cannot write the rejects"))?;
+            }
+            self.reader.finish(&mut self.out)?;
+            self.out.flush()
+        };
+        finish().map_err(|error| error.in_tool(self.tool))?;
+        let later = self.out.next_stage().map_or(Ok(Vec::new()), Self::finish)?;
+        Ok([self.account()].into_iter().chain(later).collect())
+    }
+
+    /// How this stage has fared so far.
+    pub fn account(&self) -> Account {
+        let (mut tally, findings) = (self.pump.tally, self.reader.findings());
+        (tally.written, tally.changed) = (self.out.written, self.out.changed);
+        tally.witnesses = u64::from(tally.good > 0 || !findings.is_empty());
+        let first_skipped = self.pump.first_skipped.clone();
+        Account { tally, first_skipped, findings, clashes: self.reader.clashes() }
+    }
+}

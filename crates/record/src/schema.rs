@@ -1,0 +1,52 @@
+//! What is known of a stream between two stages before any of it has been read.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schema {
+    pub format: Format,
+    pub columns: Option<Vec<String>>,
+    /// The root that a document of these nodes needs, if they have one of their own.
+    pub root: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// Our TSV, with no header.
+    Rows,
+    /// Lines for a join or a grouping. Those that agree in so many fields must meet.
+    Shuffle {
+        key_fields: usize,
+    },
+    Json,
+    /// XML nodes, one a line.
+    Nodes,
+    /// A whole XML document.
+    Document,
+    /// A report, or rows in a form that our tools do not read back.
+    Final,
+    /// Final too, and its quotes may hold line breaks.
+    Csv,
+    /// A file, or what a command that is not ours wrote.
+    #[default]
+    Unknown,
+}
+
+impl Schema {
+    pub fn of(format: Format, columns: Option<Vec<String>>) -> Self {
+        Self { format, columns, root: None }
+    }
+
+    /// What we wrote is UTF-8, and a U+FEFF at its start is data.
+    pub fn is_ours(&self) -> bool {
+        self.format != Format::Unknown
+    }
+}
+
+/// What a pipe learns from its first rows. A job hands it to every task, so that they agree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Precedent {
+    Header(Vec<String>),
+    /// The number of cells in rows that have no names.
+    Width(usize),
+}

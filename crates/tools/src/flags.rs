@@ -1,0 +1,189 @@
+//! The flags that several tools have, each defined once.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use encoding_rs::Encoding;
+use howdah_expr::Request;
+use howdah_json::Selection;
+use howdah_ops::join::{Join, JoinType};
+use howdah_record::{Format, Result, Rules, Tolerance, list};
+use howdah_write::Dialect;
+
+use crate::Setting;
+
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Input")]
+pub struct InputFlags {
+    /// Files to read, which may be compressed; standard input without any, or for -
+    #[arg(value_name = "FILE", help_heading = None)]
+    pub files: Vec<PathBuf>,
+
+    /// The input's encoding, such as windows-1252 or utf-16le, unless it has a byte order mark
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+
+    #[command(flatten)]
+    pub bad: BadRecordFlags,
+
+    /// Skip bad records, and keep each one's bytes, place and reason in FILE as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+
+    /// Refuse a longer record
+    #[arg(long, value_name = "BYTES", default_value = "128M", value_parser = size)]
+    pub max_record_bytes: usize,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct BadRecordFlags {
+    /// Skip and count bad records; without this the first one stops the run
+    #[arg(long)]
+    pub skip_bad: bool,
+
+    /// Skip bad records, but fail if there are more than N
+    #[arg(long, value_name = "N")]
+    pub max_bad: Option<u64>,
+}
+
+impl BadRecordFlags {
+    pub fn tolerance(&self) -> Tolerance {
+        Tolerance::new(self.skip_bad, self.max_bad)
+    }
+}
+
+impl InputFlags {
+    pub fn tolerance(&self) -> Tolerance {
+        self.bad.tolerance().with(Tolerance::new(self.rejects.is_some(), None))
+    }
+
+    /// For a stage that the driver adds. An earlier stage's own limit has bounded what it wrote.
+    pub(crate) fn of_driver(setting: &Setting) -> Self {
+        let limit = Rules::default().max_record_bytes;
+        let max_record_bytes = if setting.input.is_ours() { usize::MAX } else { limit };
+        Self {
+            files: Vec::new(),
+            encoding: None,
+            bad: BadRecordFlags::default(),
+            rejects: None,
+            max_record_bytes,
+        }
+    }
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Output")]
+pub struct TableFlags {
+    /// Write the column names first
+    #[arg(long)]
+    pub header: bool,
+
+    /// The form of the rows; tsv without this
+    #[arg(long, value_name = "NAME")]
+    pub dialect: Option<Dialect>,
+}
+
+impl TableFlags {
+    pub fn format(self) -> Format {
+        match self.dialect {
+            None | Some(Dialect::Tsv) if !self.header => Format::Rows,
+            Some(Dialect::Csv) => Format::Csv,
+            _ => Format::Final,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Column names")]
+pub struct NameFlags {
+    /// The names of the input's columns, where it has no header
+    #[arg(long, value_name = "NAMES")]
+    pub columns: Vec<String>,
+
+    /// Each input file starts with a row of names
+    #[arg(long, conflicts_with = "columns")]
+    pub has_header: bool,
+}
+
+#[derive(Args)]
+pub struct FieldFlags {
+    /// The columns to write, each SOURCE or NAME=SOURCE. A source is a field, or split(x,"|"),
+    /// find(x,"regex"), first(a,b) or concat(a,"-",b)
+    #[arg(short, long, value_name = "LIST")]
+    fields: Vec<String>,
+
+    /// Write a row for each element of a list: FIELD, or NAME=SOURCE to name the element
+    #[arg(long, value_name = "LIST")]
+    explode: Vec<String>,
+
+    /// Keep the rows for which a comparison holds, such as 'stars>=4'; repeat for "and"
+    #[arg(long = "where", value_name = "TEST")]
+    conditions: Vec<String>,
+}
+
+impl From<FieldFlags> for Request {
+    fn from(FieldFlags { fields, explode, conditions }: FieldFlags) -> Self {
+        Self { fields, explodes: explode, conditions }
+    }
+}
+
+#[derive(Args)]
+pub struct RecordFlags {
+    /// Stream the records out of a larger value, such as '$.items[*]'; '$' takes each value whole
+    #[arg(long, value_name = "JSONPATH")]
+    records: Option<String>,
+
+    /// Take each outermost object that has this member as a record
+    #[arg(long, value_name = "NAME", conflicts_with = "records")]
+    member: Option<String>,
+}
+
+impl RecordFlags {
+    pub fn selection(self) -> Result<Selection> {
+        let by_member = self.member.map(Selection::Member).unwrap_or_default();
+        self.records.map_or(Ok(by_member), |path| Selection::path(&path))
+    }
+}
+
+#[derive(Args)]
+pub struct JoinFlags {
+    /// The type of join; inner without this
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<JoinType>,
+
+    /// How many leading columns are the key
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub key_fields: u16,
+}
+
+impl JoinFlags {
+    pub fn join(&self, default: JoinType) -> Join {
+        Join { kind: self.kind.unwrap_or(default), key_fields: self.key_fields.into() }
+    }
+}
+
+/// The names in a list flag, if it was given.
+pub fn names(flag: &[String]) -> Option<Vec<String>> {
+    (!flag.is_empty()).then(|| list::items(flag).map(list::unquote).collect())
+}
+
+/// A number of bytes, with K, M or G for powers of 1,024.
+pub fn size(text: &str) -> std::result::Result<usize, String> {
+    let bytes = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text)
+        .map_err(|error| error.to_string())?;
+    usize::try_from(bytes).ok().filter(|&bytes| bytes > 0).ok_or("it must be above 0".into())
+}
+
+fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
+    let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    // Python's spellings, such as latin-1 and utf_8, are common.
+    let respelt = || find(&label.replace('_', "-")).or(find(&label.replace(['_', '-'], "")));
+    find(label)
+        .or_else(respelt)
+        .ok_or("use a name such as utf-8, windows-1252, iso-8859-2, utf-16le or shift_jis")
+}

@@ -1,0 +1,107 @@
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use howdah_ops::join::{Broadcast, Join, JoinType, Side, Table, Tagger};
+use howdah_record::lines::{Names, TsvReader};
+use howdah_record::{Format, Input, Output, Pump, Reader, Result, Rules};
+
+use crate::flags::{self, EXIT_CODES, InputFlags, JoinFlags, NameFlags, TableFlags};
+use crate::{Setting, SideFile, Stage, Tool};
+
+pub(crate) const MEMORY: usize = 512 << 20;
+
+const EXAMPLES: &str = r#"Without --table it writes key, tag (0 for right, 1 for left) and columns, for sort and join-reducer.
+
+Examples:
+  $ printf '10\t5\n' | join-mapper --side left
+  10	1	5
+
+  $ printf '10\t5\n22\t7\n' | join-mapper --side left --type left --table <(printf '10\tMusic\n')
+  10	5	Music
+  22	7	\N"#;
+
+/// Tag TSV rows for a join's shuffle, or join them against a small table in memory
+#[derive(Parser)]
+#[command(name = Flags::NAME, version, after_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
+#[command(mut_arg("header", |flag| flag.requires("table")), mut_arg("dialect", |flag| flag.requires("table")))]
+pub struct Flags {
+    /// Which side of the join the input is
+    #[arg(long, value_name = "SIDE")]
+    side: Side,
+
+    #[command(flatten)]
+    join: JoinFlags,
+
+    /// Hold this TSV file, the other side, in memory, and write the joined rows
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
+
+    /// The names of the table's columns; with --has-header, its first row has them
+    #[arg(long, value_name = "NAMES", requires = "table")]
+    table_columns: Vec<String>,
+
+    /// Refuse a table that needs more memory
+    #[arg(long, value_name = "BYTES", default_value = format!("{}M", MEMORY >> 20), value_parser = flags::size)]
+    memory: usize,
+
+    #[command(flatten)]
+    names: NameFlags,
+    #[command(flatten)]
+    output: TableFlags,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+/// How the side that is held in memory is read.
+pub(crate) struct Held {
+    pub join: Join,
+    pub memory: usize,
+    pub rules: Rules,
+}
+
+impl Held {
+    pub(crate) fn load(self, named: &Path, names: Names, setting: &Setting) -> Result<Table> {
+        let mut reader = TsvReader::new(names, Table::new(self.join, self.memory));
+        reader.start(&mut Output::nowhere())?;
+        let (name, stored) = match &setting.side_file {
+            SideFile::Unread => return Ok(reader.sink),
+            SideFile::AsNamed => howdah_record::open(named)?,
+            SideFile::At(path) => (named.display().to_string(), howdah_record::open(path)?.1),
+        };
+        Pump::new(self.rules).read(
+            Input::unpacked(&name, stored)?,
+            &mut reader,
+            &mut Output::nowhere(),
+        )?;
+        Ok(reader.sink)
+    }
+}
+
+impl Tool for Flags {
+    const NAME: &'static str = "join-mapper";
+
+    fn stage(self, setting: &Setting) -> Result<Stage> {
+        let (names, width) = (setting.names(&self.names), setting.first_width());
+        let heeds_first_rows = !matches!(names, Names::Given(_));
+        let Some(path) = self.table else {
+            // Not knowing the type, it must keep every row that any type would.
+            let join = self.join.join(JoinType::Full);
+            let reader = TsvReader::new(names, Tagger::new(join, Some(self.side), width));
+            let format = Format::Shuffle { key_fields: join.key_fields };
+            let stage = Stage::of_lines(Self::NAME, reader, format, self.input, setting)?;
+            return Ok(stage.heeding_first_rows(heeds_first_rows));
+        };
+        let unnamed = if self.names.has_header { Names::Header(None) } else { Names::None };
+        let table_names = flags::names(&self.table_columns).map_or(unnamed, Names::Given);
+        let held = Held {
+            join: self.join.join(JoinType::Inner),
+            memory: self.memory,
+            rules: Rules::default(),
+        };
+        let joiner = Broadcast::new(self.side, width, held.load(&path, table_names, setting)?)?;
+        let reader = TsvReader::new(names, joiner);
+        let mut stage = Stage::of_rows(Self::NAME, reader, self.output, self.input, setting)?;
+        stage.side_file = Some(path);
+        Ok(stage.heeding_first_rows(heeds_first_rows))
+    }
+}

@@ -1,0 +1,40 @@
+//! The tools, as libraries. A tool's flags and its [`Setting`] make a [`Stage`], which its own
+//! binary connects to standard input and output, and which a job's task connects to other stages.
+
+pub mod csv2tsv;
+pub mod flags;
+pub mod groupby;
+pub mod join_mapper;
+pub mod join_reducer;
+pub mod json2tsv;
+pub mod json_profile;
+pub mod manual;
+mod progress;
+mod recipe;
+mod setting;
+mod stage;
+mod standalone;
+pub mod xml2json;
+pub mod xmlwrap;
+
+use howdah_record::{Result, Route};
+pub use progress::Progress;
+pub use recipe::{Recipe, TOOLS};
+pub use setting::{Host, Scope, Setting, SideFile};
+pub use stage::Stage;
+pub use standalone::{exit, main, stdout};
+
+pub trait Tool: clap::Parser {
+    const NAME: &'static str;
+
+    fn stage(self, setting: &Setting) -> Result<Stage>;
+}
+
+/// `HOWDAH_PARSER=general` turns the fast paths off, to check them or to measure their gain.
+fn route() -> Route {
+    if std::env::var_os("HOWDAH_PARSER").is_some_and(|name| name == "general") {
+        Route::General
+    } else {
+        Route::Vector
+    }
+}

@@ -1,0 +1,129 @@
+//! All that a tool is told of where it runs, besides its own flags.
+
+use std::path::PathBuf;
+
+use howdah_hadoop::task::{self, Role};
+use howdah_record::lines::Names;
+use howdah_record::{Error, Precedent, Result, Schema, Tolerance};
+use howdah_write::Dialect;
+use serde::{Deserialize, Serialize};
+
+use crate::flags::{self, NameFlags};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Setting {
+    pub host: Host,
+    pub scope: Scope,
+    pub input: Schema,
+    /// From the job's first file.
+    pub precedent: Option<Precedent>,
+    /// The driver's own `--skip-bad` and `--max-bad`.
+    pub tolerance: Tolerance,
+    /// The root that the driver will put round the output.
+    pub root: Option<String>,
+    /// The form in which the driver wants the rows.
+    pub dialect: Option<Dialect>,
+    #[serde(skip)]
+    pub side_file: SideFile,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Host {
+    /// A shell, or the driver's `--finish`: the user's own machine.
+    #[default]
+    Client,
+    /// One of the driver's tasks.
+    Task,
+    /// A task of a hand-written `hadoop jar` command.
+    ByHand,
+}
+
+/// How much of the input the stage sees.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    #[default]
+    Everything,
+    Split,
+    /// Some of the keys, sorted.
+    Keys,
+}
+
+/// Where to find a file that the flags name besides the input.
+#[derive(Clone, Default)]
+pub enum SideFile {
+    #[default]
+    AsNamed,
+    At(PathBuf),
+    /// The job is only being planned.
+    Unread,
+}
+
+impl Setting {
+    /// For a tool that is its own process.
+    pub(crate) fn detect() -> Self {
+        let Some(role) = task::role() else { return Self::default() };
+        let scope = if role == Role::Map { Scope::Split } else { Scope::Keys };
+        Self { host: Host::ByHand, scope, ..Self::default() }
+    }
+
+    /// The names of the columns of TSV input.
+    pub(crate) fn names(&self, flags: &NameFlags) -> Names {
+        if flags.has_header {
+            return Names::Header(self.first_header());
+        }
+        flags::names(&flags.columns).map_or_else(|| self.input_names(), Names::Given)
+    }
+
+    pub(crate) fn input_names(&self) -> Names {
+        self.input.columns.clone().map_or(Names::None, Names::Given)
+    }
+
+    pub(crate) fn first_header(&self) -> Option<Vec<String>> {
+        if let Some(Precedent::Header(names)) = &self.precedent {
+            Some(names.clone())
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn first_width(&self) -> Option<usize> {
+        if let Some(Precedent::Width(width)) = self.precedent { Some(width) } else { None }
+    }
+
+    /// Refuses an option that needs the whole input, where the stage sees a part.
+    pub(crate) fn require_everything(&self, option: &str, advice: &str) -> Result<()> {
+        if self.scope == Scope::Everything {
+            return Ok(());
+        }
+        let problem = format!("{option} needs the whole input, but a task sees only a part");
+        Err(Error::usage(problem).advise(advice))
+    }
+
+    /// Refuses an option that writes files, where they could land on any node of a cluster.
+    pub(crate) fn require_client(&self, option: &str, advice: &str) -> Result<()> {
+        self.require_everything(option, advice)?;
+        match self.host {
+            Host::Client => Ok(()),
+            _ => Err(Error::usage(format!("{option} cannot be used in a task")).advise(advice)),
+        }
+    }
+
+    /// How many leading fields decide which reducer gets a row, or 0 if that is no concern.
+    pub(crate) fn partition_fields(&self) -> usize {
+        let is_reducer_by_hand = (self.host, self.scope) == (Host::ByHand, Scope::Keys);
+        if is_reducer_by_hand { task::partition_fields() } else { 0 }
+    }
+
+    /// Refuses a job that would not bring all the rows of a key to this stage.
+    pub(crate) fn require_shuffle(&self, key_fields: usize) -> Result<()> {
+        if self.scope == Scope::Split {
+            return Err(Error::usage("this reads sorted rows, so it belongs in the reducer"));
+        }
+        if self.partition_fields() <= key_fields {
+            return Ok(());
+        }
+        let needed = howdah_hadoop::streaming::shuffle_arguments(key_fields).join(" ");
+        Err(Error::usage("this job sends the rows of one key to different reducers")
+            .advise(format!("it needs {needed}")))
+    }
+}

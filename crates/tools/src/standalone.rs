@@ -1,0 +1,104 @@
+//! A tool as its own process: at a prompt, or in a hand-written Hadoop job.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use howdah_hadoop::by_hand::HandSplit;
+use howdah_hadoop::task;
+use howdah_record::{Account, Error, Input, Kind, Output, Result, Runner, one_line};
+
+use crate::{Host, Progress, Scope, Setting, Tool, manual};
+
+pub fn main<T: Tool>() -> ExitCode {
+    let written = manual::write_if_asked(std::env::args_os().skip(1), T::command);
+    let result = written.unwrap_or_else(|| run(T::parse(), &Setting::detect()));
+    exit("", result.map_err(|error| error.in_tool(T::NAME)))
+}
+
+/// Turns whatever a program ends with into a message and an exit code.
+pub fn exit(prefix: &str, result: Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.kind != Kind::ClosedPipe {
+        eprintln!("{prefix}{error}");
+    }
+    error.kind.exit_code().into()
+}
+
+/// Rust's own handle would search all the output for line breaks.
+pub fn stdout() -> Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
+    let stage = flags.stage(setting)?;
+    let files = if stage.files.is_empty() { vec![PathBuf::from("-")] } else { stage.files.clone() };
+    let (rejects, tolerance) = (stage.own_rejects()?, stage.rules.tolerance);
+    let mut runner = stage.start(Output::new(stdout()?), rejects)?;
+
+    let progress = Progress::of_tool(T::NAME, setting.host == Host::ByHand);
+    let read = files.iter().try_for_each(|file| read(file, setting, &progress, &mut runner));
+    read.map_err(|error| suspect_the_kind_of_file(error, T::NAME, &runner))?;
+    drop(progress);
+
+    // A failed run never reaches `finish`, so it leaves no closing tag and no totals.
+    let is_whole = setting.scope == Scope::Everything || HandSplit::is_only_task();
+    for warning in runner.account().judge(tolerance, is_whole)? {
+        eprintln!("{}: warning: {}", T::NAME, one_line(&warning));
+    }
+    runner.finish()?.iter().for_each(|account| report(T::NAME, account, setting));
+    Ok(())
+}
+
+fn read(file: &Path, setting: &Setting, progress: &Progress, runner: &mut Runner) -> Result<()> {
+    let (name, stored) = howdah_record::open(file)?;
+    if (setting.host, setting.scope) == (Host::ByHand, Scope::Split) && file == Path::new("-") {
+        let read = HandSplit::current()?.read(progress.watch(stored), runner);
+        return read.and(runner.out.flush());
+    }
+    runner.read(Input::unpacked(&name, progress.watch(stored))?).map(drop)
+}
+
+fn suspect_the_kind_of_file(error: Error, tool: &str, runner: &Runner) -> Error {
+    if runner.pump.tally.good > 0 || !matches!(error.kind, Kind::Data | Kind::Usage) {
+        return error;
+    }
+    match (tool, &runner.pump.first_bytes[..]) {
+        (_, b"PK\x03") => error,
+        ("json2tsv" | "json-profile" | "csv2tsv", [b'<', ..]) => {
+            error.advise("this looks like XML, which xml2json reads")
+        }
+        ("xml2json" | "csv2tsv", [b'{' | b'[', ..]) => {
+            error.advise("this looks like JSON, which json2tsv reads")
+        }
+        ("xml2json" | "json2tsv" | "json-profile", [first, ..]) if first.is_ascii_alphabetic() => {
+            error.advise("if this is CSV, csv2tsv reads it")
+        }
+        _ => error,
+    }
+}
+
+fn report(tool: &str, Account { tally, first_skipped, .. }: &Account, setting: &Setting) {
+    if setting.host == Host::ByHand {
+        for (what, count) in [
+            ("read", tally.read()),
+            ("skipped", tally.skipped),
+            ("written", tally.written),
+            ("changed", tally.changed),
+        ] {
+            task::count(&format!("{tool} {what}"), count);
+        }
+    }
+    if let Some(first) = first_skipped {
+        eprintln!(
+            "{tool}: skipped {} of {} records; the first: {first}",
+            tally.skipped,
+            tally.read()
+        );
+    }
+    if tally.changed > 0 {
+        eprintln!("{tool}: the dialect could not keep {} values as they were", tally.changed);
+    }
+}

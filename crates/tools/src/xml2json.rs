@@ -1,0 +1,101 @@
+use clap::Parser;
+use howdah_record::{Error, Format, Kind, Result, list, quote};
+use howdah_xml::syntax::check_name;
+use howdah_xml::{Names, Options, Style, Type, XmlReader};
+
+use crate::flags::{self, EXIT_CODES, InputFlags};
+use crate::{Setting, Stage, Tool, route};
+
+const EXAMPLES: &str = r##"Examples:
+  $ echo '<shelf><book id="007"><by>A</by><by>B</by></book></shelf>' | xml2json --record book
+  {"book":{"@id":"007","by":["A","B"]}}
+
+  $ echo '<book><by>A</by><price>1.10</price></book>' | xml2json --unwrap --array by --type price=number
+  {"by":["A"],"price":1.10}"##;
+
+/// Turn XML records into JSON Lines
+#[derive(Parser)]
+#[command(name = Flags::NAME, version, after_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
+pub struct Flags {
+    /// Make each outermost element of these names a record; without this, each top-level element
+    #[arg(long, value_name = "NAMES")]
+    record: Vec<String>,
+
+    /// Leave out the object that names the record's element
+    #[arg(long)]
+    unwrap: bool,
+
+    /// Always write these as arrays, even where there is one; json-profile lists them
+    #[arg(long, value_name = "NAMES")]
+    array: Vec<String>,
+
+    /// Keep the content of these elements as XML, in a string
+    #[arg(long, value_name = "NAMES")]
+    raw: Vec<String>,
+
+    /// Write an element or an @attribute as a JSON number or boolean
+    #[arg(long = "type", value_name = "NAME=number|boolean")]
+    types: Vec<String>,
+
+    /// Drop the white space round each text
+    #[arg(long)]
+    trim: bool,
+
+    /// Drop the prefixes from names, and the xmlns attributes
+    #[arg(long)]
+    strip_namespaces: bool,
+
+    /// Write the shape that another library does
+    #[arg(long, value_name = "NAME")]
+    style: Option<Style>,
+
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+fn element_names(flag: &[String]) -> Result<Names> {
+    let names = flags::names(flag).unwrap_or_default();
+    let advise = |error: Error| {
+        error.with_kind(Kind::Usage).advise("give an element's bare name, such as book")
+    };
+    names.iter().try_for_each(|name| check_name(name).map_err(advise))?;
+    Ok(Names(names))
+}
+
+fn typed(item: &str) -> Result<(Names, Type)> {
+    match item.split_once('=') {
+        Some((name, "number")) => Ok((Names(vec![name.into()]), Type::Number)),
+        Some((name, "boolean")) => Ok((Names(vec![name.into()]), Type::Boolean)),
+        _ => Err(Error::usage(format!(
+            "--type {} should be NAME=number or NAME=boolean",
+            quote(item)
+        ))),
+    }
+}
+
+impl Tool for Flags {
+    const NAME: &'static str = "xml2json";
+
+    fn stage(self, setting: &Setting) -> Result<Stage> {
+        // An empty list is what json-profile prints where nothing repeats.
+        let arrays: Vec<_> = self.array.into_iter().filter(|list| !list.is_empty()).collect();
+        let options = Options {
+            records: element_names(&self.record)?,
+            unwrap: self.unwrap,
+            trim: self.trim,
+            strip_namespaces: self.strip_namespaces,
+            arrays: element_names(&arrays)?,
+            raw: element_names(&self.raw)?,
+            types: list::items(&self.types).map(typed).collect::<Result<_>>()?,
+            style: self.style.unwrap_or_default(),
+            skips_bad: self.input.tolerance().with(setting.tolerance).skips_bad(),
+        };
+        Stage::of_lines(
+            Self::NAME,
+            XmlReader::new(options, route()),
+            Format::Json,
+            self.input,
+            setting,
+        )
+    }
+}
