@@ -8,10 +8,12 @@ make_inputs() {
   for kind in catalog ids businesses; do
     python3 -B "$root/bench/workloads.py" "$kind" 4 >"in/$kind"
   done
-  # Line breaks in its quotes keep each of these files whole, so it takes several to busy both workers.
+  # Line breaks in their quotes keep these files whole.
   for part in 1 2 3 4; do
     python3 -B "$root/bench/workloads.py" videos "0.$((part + 4))" >"in/videos/$part"
   done
+  # Without those it can be split.
+  python3 -B "$root/bench/workloads.py" videos 4 | "$HOWDAH_BIN/csv2tsv" --header --dialect pig 2>/dev/null | tr -d '"' >in/videos.tsv
   cp "$root/samples/categories.json" in/
   sed '4000s/.*/{oops}/; 5500s/.*/{oops}/' in/businesses >in/damaged
 }
@@ -26,9 +28,12 @@ job_arguments() {
       arguments=(convert --input "$in/businesses" --map "json2tsv -f business_id,full_address,latitude,categories$stage")
       ;;
     csv-joins-json)
+      # Hadoop speculates only on a task that has input left. The descriptions fill the pipe to a
+      # stalled stage, so that the tool before it cannot read to the end.
       arguments=(
         join --strategy shuffle --reducers 2
-        --left "$in/videos" --left-map "csv2tsv -f category_id,likes,views$stage" --left-columns 'id,likes,views'
+        --left "$in/videos.tsv" --left-map "csv2tsv -f category_id,likes,views,description$stage"
+        --left-columns 'id,likes,views,description'
         --right "$in/categories.json" --right-map 'json2tsv --member id -f "$.id,categoryname=$.snippet.title,$.snippet.assignable"'
         --group '-g categoryname --sum sum_likes=likes --max max_likes=likes --sum sum_views=views --max max_view=views'
       )
@@ -46,7 +51,7 @@ job_arguments() {
 # Runs a job on the cluster, into the files `result` and `log`: JOB STAGE [ARGUMENT…]
 run_on_cluster() {
   job_arguments "$1" "$data" "$2"
-  cluster run howdah "${arguments[@]}" "${@:3}" --to result --verbose >log 2>&1
+  cluster run howdah "${arguments[@]}" "${@:3}" --stateless --to result --verbose >log 2>&1
 }
 
 equals_local_result() {

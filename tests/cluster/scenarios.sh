@@ -1,7 +1,7 @@
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
-SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths interrupt)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order interrupt)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
 # map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
@@ -42,8 +42,8 @@ scenario_plain() {
 }
 
 scenario_killed_tool() {
-  # shellcheck disable=SC2016 # The task expands these.
-  write_saboteur 0 'for pid in $(cat /proc/$PPID/task/*/children); do ((pid == $$)) || kill -KILL "$pid"; done'
+  # shellcheck disable=SC2016 # The task expands it. Its parent is the process that runs our tools.
+  write_saboteur 0 'kill -KILL $PPID'
   run_on_cluster "$1" ./saboteur --file saboteur
   equals_local_result "$1"
   note "$(counter 'Failed map tasks') failed attempts"
@@ -92,14 +92,14 @@ scenario_bad_record() {
     ! grep -q -e Exception -e $'\tat ' log || return 1
   done
   note "$(tail -n 1 log)"
-  [[ -z $(cluster run hadoop fs -ls "$data/out") ]]
+  ! cluster run hadoop fs -test -e "$data/out"
 }
 
 scenario_rejects() {
   local folder
   # Each first attempt gets as far as the end of its input, and then fails.
   # shellcheck disable=SC2016 # The task expands it.
-  folder=$(cluster run howdah convert --input "$data/damaged" --output "$data/kept" --skip-bad --verbose \
+  folder=$(cluster run howdah convert --input "$data/damaged" --output "$data/kept" --skip-bad --stateless --verbose \
     --map 'json2tsv -f business_id | (cat; [[ $mapreduce_task_attempt_id != *_0 ]])' --columns id 2>log)
   note "$(counter 'Failed map tasks') failed attempts, $(grep -o '[0-9]* records read[^(]*' log)"
   (($(counter 'Failed map tasks') > 1))
@@ -124,6 +124,21 @@ scenario_odd_paths() {
   [[ $(cluster run hadoop fs -cat "$folder/part-*" | xargs) == 'id 10 23 34 44' ]]
 }
 
+scenario_in_order() {
+  local fields=video_id,description folder
+  # One task reads all the files, as the pipe does. Its first attempt is killed part-way.
+  # shellcheck disable=SC2016 # The task expands it.
+  write_saboteur 0 'kill -KILL $PPID'
+  cluster run howdah convert --input "$data/videos" --map "csv2tsv -f $fields | ./saboteur | sed 1d" \
+    --file saboteur --to result --verbose >log 2>&1
+  "$HOWDAH_BIN/csv2tsv" -f "$fields" in/videos/* | sed 1d | cmp - result
+  note "$(counter 'Failed map tasks') failed attempts"
+  (($(counter 'Failed map tasks') > 0))
+  # Files that are split and files that are not end in one folder.
+  folder=$(cluster run howdah convert --input "$data/videos" "$data/videos.tsv" --map "csv2tsv -f $fields" --output "$data/mixed" 2>log)
+  cluster run hadoop fs -cat "$folder/part-*" | sort | cmp - <("$HOWDAH_BIN/csv2tsv" -f "$fields" in/videos/* in/videos.tsv | sort)
+}
+
 scenario_interrupt() {
   local driver status=0 application
   "$root/scripts/cluster" run howdah convert --input "$data/ids" --map 'sleep 600' --output "$data/interrupted" </dev/null >log 2>&1 &
@@ -135,5 +150,5 @@ scenario_interrupt() {
   application=$(grep -o -m 1 'application_[0-9_]*' log)
   cluster run yarn application -status "$application" 2>/dev/null | grep -q 'Final-State : KILLED'
   note "$application was killed"
-  [[ -z $(cluster run hadoop fs -ls "$data/interrupted") ]]
+  ! cluster run hadoop fs -test -e "$data/interrupted"
 }
