@@ -7,7 +7,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     // The script looks for the tools beside its `$0`.
     let own_path = env::current_exe().unwrap_or("howdah".into());
-    let mut bash = howdah_job::bash();
+    let mut bash = howdah_job::program("bash");
     bash.args(["-c", include_str!("../../scripts/howdah")]).arg(own_path);
     eprintln!("howdah: cannot start bash: {}", bash.args(env::args_os().skip(1)).exec());
     ExitCode::from(3)

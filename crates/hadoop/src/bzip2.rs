@@ -4,7 +4,7 @@
 
 use std::io::{self, Read};
 
-use memchr::memmem::Finder;
+use memchr::memmem;
 
 const BLOCK_MARK: u64 = 0x3141_5926_5359;
 const END_MARK: u64 = 0x1772_4538_5090;
@@ -39,17 +39,14 @@ pub fn has_all_its_blocks(mut file: impl Read) -> io::Result<bool> {
 /// The first bit, the mark and the checksum of those that start a whole span, in order.
 fn marks(bytes: &[u8]) -> Vec<(usize, u64, u32)> {
     let mut found = Vec::new();
-    for (mark, shift) in
-        [BLOCK_MARK, END_MARK].into_iter().flat_map(|mark| (0..8).map(move |shift| (mark, shift)))
-    {
+    for (mark, shift) in (0..8).flat_map(|shift| [(BLOCK_MARK, shift), (END_MARK, shift)]) {
         // These five bytes of the mark are whole at any shift.
-        let shifted = (mark << (16 - shift)).to_be_bytes();
-        for second_byte in Finder::new(&shifted[1..6]).find_iter(bytes).filter(|&at| at > 0) {
-            let Some(span) = bytes.get(second_byte - 1..second_byte - 1 + SPAN) else { continue };
-            let bits =
-                span.iter().fold(0, |bits, &byte| bits << 8 | u128::from(byte)) >> (8 - shift);
-            if (bits >> 32) as u64 & 0xFFFF_FFFF_FFFF == mark {
-                found.push((8 * (second_byte - 1) + shift, mark, bits as u32));
+        let whole = &(mark << (16 - shift)).to_be_bytes()[1..6];
+        for start in memmem::find_iter(bytes, whole).filter_map(|at| at.checked_sub(1)) {
+            let Some(span) = bytes.get(start..start + SPAN) else { continue };
+            let bits = span.iter().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+            if (bits >> (40 - shift)) as u64 & 0xFFFF_FFFF_FFFF == mark {
+                found.push((8 * start + shift, mark, (bits >> (8 - shift)) as u32));
             }
         }
     }

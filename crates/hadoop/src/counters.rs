@@ -18,49 +18,28 @@ impl Counters {
         self.0.get(name).copied().unwrap_or(0)
     }
 
-    pub fn add(&mut self, name: String, amount: u64) {
-        let sum = self.0.entry(name).or_default();
-        *sum = sum.wrapping_add(amount);
+    pub fn add(&mut self, name: &str, amount: u64) {
+        self.0.insert(name.into(), self.get(name).wrapping_add(amount));
     }
 
-    pub fn add_accounts(&mut self, phase: &str, accounts: &mut [Account]) {
-        for (name, count) in counts(phase, accounts) {
-            self.add(name, *count);
+    /// Adds the accounts to the sums, and leaves them holding the sums. A task does this with its
+    /// own accounts, and the client with blank ones.
+    pub fn pool(&mut self, phase: &str, accounts: &mut [Account]) {
+        for (account, stage) in accounts.iter_mut().zip(1..) {
+            for (what, count) in account.tally.named_counts() {
+                let name = format!("{phase} {stage} {what}");
+                self.add(&name, *count);
+                *count = self.get(&name);
+            }
         }
-        for (name, shift, is_seen) in sides(phase, accounts) {
-            self.add(name, u64::from(*is_seen) << shift);
+        let clashes = accounts.iter_mut().flat_map(|account| &mut account.clashes);
+        let sides = clashes.take(MOST_CLASHES).flat_map(|clash| &mut clash.seen);
+        for (side, is_seen) in sides.enumerate() {
+            let (name, shift) = (format!("{phase} shapes {}", side / LANES), side % LANES * 16);
+            self.add(&name, u64::from(*is_seen) << shift);
+            *is_seen = self.get(&name) >> shift & 0xFFFF != 0;
         }
     }
-
-    /// Adds the sums to `accounts`, which say what stages and clashes there are.
-    pub fn read_accounts(&self, phase: &str, accounts: &mut [Account]) {
-        for (name, count) in counts(phase, accounts) {
-            *count += self.get(&name);
-        }
-        for (name, shift, is_seen) in sides(phase, accounts) {
-            *is_seen |= self.get(&name) >> shift & 0xFFFF != 0;
-        }
-    }
-}
-
-fn counts<'a>(
-    phase: &str,
-    accounts: &'a mut [Account],
-) -> impl Iterator<Item = (String, &'a mut u64)> {
-    accounts.iter_mut().zip(1..).flat_map(move |(account, stage): (_, usize)| {
-        account.tally.named_counts().map(|(what, count)| (format!("{phase} {stage} {what}"), count))
-    })
-}
-
-/// Each side of each clash, with its counter and its place in that.
-fn sides<'a>(
-    phase: &str,
-    accounts: &'a mut [Account],
-) -> impl Iterator<Item = (String, usize, &'a mut bool)> {
-    let clashes = accounts.iter_mut().flat_map(|account| &mut account.clashes).take(MOST_CLASHES);
-    clashes.flat_map(|clash| &mut clash.seen).enumerate().map(move |(side, is_seen)| {
-        (format!("{phase} shapes {}", side / LANES), side % LANES * 16, is_seen)
-    })
 }
 
 #[cfg(test)]
@@ -81,11 +60,11 @@ mod tests {
         for task in
             [account(2, [[true, false]; 3]), account(3, [[false; 2], [true, false], [false, true]])]
         {
-            counters.add_accounts("map", &mut [task.clone()]);
+            counters.pool("map", &mut [task.clone()]);
             merged.merge(task);
         }
         let mut read = [account(0, [[false; 2]; 3])];
-        counters.read_accounts("map", &mut read);
+        counters.pool("map", &mut read);
         assert_eq!((read[0].tally, &read[0].clashes), (merged.tally, &merged.clashes));
     }
 }

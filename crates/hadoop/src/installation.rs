@@ -1,13 +1,10 @@
 //! Finds Hadoop's programs, on the client and inside a task.
 
 use std::env;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use howdah_record::{Error, Result};
-
-use crate::task;
 
 const JAR_HOMES: [&str; 4] = [
     "/usr/lib/hadoop-mapreduce",
@@ -17,21 +14,17 @@ const JAR_HOMES: [&str; 4] = [
 ];
 const JAR_FOLDERS: [&str; 3] = ["share/hadoop/tools/lib", "libexec/share/hadoop/tools/lib", ""];
 
-#[derive(Clone)]
-pub enum Hadoop {
-    /// The `hadoop` program, and the user's `-D` settings.
-    Client { program: PathBuf, settings: Vec<String> },
-    /// A task has no such program, but it has the JVM and the class path that started it. The
-    /// user's settings are in this file.
-    Task { settings: PathBuf },
+pub struct Hadoop {
+    /// The user's `-D` options, or `-conf` and the job's whole configuration.
+    pub(crate) options: Vec<String>,
+    is_in_task: bool,
 }
 
 /// The file that a shell would run for `name`.
 pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
     let (name, path) = (name.as_ref(), env::var_os("PATH").unwrap_or_default());
-    let is_bare = name.components().count() == 1;
-    let folders = if is_bare { env::split_paths(&path).collect() } else { vec![PathBuf::new()] };
-    let found = folders.into_iter().map(|folder| folder.join(name)).find(|file| file.is_file());
+    let folders = if name.iter().count() == 1 { &*path } else { "".as_ref() };
+    let found = env::split_paths(folders).map(|path| path.join(name)).find(|file| file.is_file());
     std::path::absolute(found?).ok()
 }
 
@@ -39,110 +32,76 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-impl Hadoop {
-    pub fn find(settings: &[String]) -> Result<Self> {
-        let homes =
-            ["HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_INSTALL"].into_iter().filter_map(variable);
-        let in_a_home = homes.map(|home| home.join("bin/hadoop")).find(|file| file.is_file());
-        let program =
-            find_program(variable("HOWDAH_HADOOP").or(in_a_home).unwrap_or("hadoop".into()));
-        let program = program.ok_or_else(|| {
+/// The `hadoop` program.
+pub(crate) fn program() -> Result<PathBuf> {
+    let homes = ["HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_INSTALL"].into_iter().filter_map(variable);
+    let in_a_home = homes.map(|home| home.join("bin/hadoop")).find(|file| file.is_file());
+    find_program(variable("HOWDAH_HADOOP").or(in_a_home).unwrap_or("hadoop".into())).ok_or_else(
+        || {
             let place = variable("HADOOP_HOME").map(|home| format!(" in {}", home.display()));
-            Error::usage(format!("cannot find Hadoop{}", place.unwrap_or_default())).advise(
-                "set HADOOP_HOME (howdah's scripts/get-hadoop fetches one and prints its home), or use --engine local",
-            )
-        })?;
-        Ok(Self::Client { program, settings: settings.into() })
-    }
+            let source = "howdah's scripts/get-hadoop fetches one and prints its home";
+            Error::usage(format!("cannot find Hadoop{}", place.unwrap_or_default()))
+                .advise(format!("set HADOOP_HOME ({source}), or use --engine local"))
+        },
+    )
+}
 
-    fn program(&self) -> &Path {
-        if let Self::Client { program, .. } = self { program } else { Path::new("hadoop") }
-    }
-
-    pub(crate) fn settings(&self) -> Vec<&OsStr> {
-        match self {
-            Self::Client { settings, .. } => {
-                settings.iter().flat_map(|setting| ["-D", setting]).map(OsStr::new).collect()
-            }
-            Self::Task { settings } => vec!["-conf".as_ref(), settings.as_ref()],
-        }
-    }
-
-    pub(crate) fn command(&self) -> Command {
-        in_utf8(Command::new(self.program()))
-    }
-
-    /// `hadoop fs`, ready for its own arguments.
-    pub fn fs(&self) -> Command {
-        let mut command = self.command();
-        if let Self::Task { .. } = self {
-            let java = variable("JAVA_HOME").map_or("java".into(), |home| home.join("bin/java"));
-            command = in_utf8(Command::new(java));
-            command.args([
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "-Xmx128m",
-                "org.apache.hadoop.fs.FsShell",
-            ]);
-            // Without Kerberos, HDFS would otherwise take us for the NodeManager's user.
-            command.envs(
-                task::setting("mapreduce.job.user.name").map(|user| ("HADOOP_USER_NAME", user)),
-            );
-        } else {
-            command.arg("fs");
-        }
-        command.args(self.settings());
-        command
-    }
-
-    pub fn kill(&self, application: &str) -> Command {
-        let yarn = find_program(self.program().with_file_name("yarn")).unwrap_or("yarn".into());
-        let mut command = Command::new("timeout");
-        command
-            .arg("120")
-            .arg(yarn)
-            .arg("application")
-            .args(self.settings())
-            .args(["-kill", application]);
-        command
-    }
-
-    pub fn streaming_jar(&self) -> Result<PathBuf> {
-        let programs = [Some(self.program().into()), self.program().canonicalize().ok()];
-        let homes = programs
-            .into_iter()
-            .flatten()
-            .filter_map(|program| Some(program.parent()?.parent()?.into()));
-        let homes = homes.chain(variable("HADOOP_MAPRED_HOME")).chain(JAR_HOMES.map(PathBuf::from));
-        let folders = homes.flat_map(|home: PathBuf| JAR_FOLDERS.map(|folder| home.join(folder)));
-        let is_jar = |name: &str| {
-            let stem =
-                name.strip_suffix(".jar").filter(|stem| stem.starts_with("hadoop-streaming"));
-            stem.is_some_and(|stem| !stem.ends_with("-sources") && !stem.ends_with("-tests"))
-        };
-        let mut found = folders.filter_map(|folder| {
-            let entries = folder.read_dir().ok()?.flatten();
-            entries
-                .filter(|entry| is_jar(&entry.file_name().to_string_lossy()))
-                .map(|entry| entry.path())
-                .min()
-        });
-        let jar = variable("HADOOP_STREAMING_JAR").or_else(|| found.next());
-        jar.and_then(|jar| jar.canonicalize().ok()).ok_or_else(|| {
-            Error::usage(format!(
-                "cannot find hadoop-streaming*.jar beside {}",
-                self.program().display()
-            ))
-            .advise("set HADOOP_STREAMING_JAR")
-        })
-    }
+pub fn streaming_jar() -> Result<PathBuf> {
+    let program = program()?;
+    let homes = [program.clone(), program.canonicalize()?].map(|file| file.with_file_name(".."));
+    let homes = homes.into_iter().chain(variable("HADOOP_MAPRED_HOME"));
+    let homes = homes.chain(JAR_HOMES.map(PathBuf::from));
+    let folders = homes.flat_map(|home| JAR_FOLDERS.map(|folder| home.join(folder)));
+    let mut files = folders.flat_map(|folder| folder.read_dir()).flatten().flatten();
+    let is_jar = |name: &str| {
+        let is_extra = name.ends_with("-sources.jar") || name.ends_with("-tests.jar");
+        name.starts_with("hadoop-streaming") && name.ends_with(".jar") && !is_extra
+    };
+    let found = files.find(|file| is_jar(&file.file_name().to_string_lossy()));
+    let jar = variable("HADOOP_STREAMING_JAR").or(found.map(|file| file.path()));
+    let missing = format!("cannot find hadoop-streaming*.jar beside {}", program.display());
+    let missing = Error::usage(missing).advise("set HADOOP_STREAMING_JAR");
+    jar.and_then(|jar| jar.canonicalize().ok()).ok_or(missing)
 }
 
 /// In the C locale, Java turns each character beyond ASCII in a path into a question mark.
-fn in_utf8(mut command: Command) -> Command {
+pub(crate) fn in_utf8(program: PathBuf) -> Command {
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or_default();
-    if !locale.to_string_lossy().to_lowercase().replace('-', "").ends_with(".utf8") {
-        command.env("LC_ALL", "C.UTF-8");
-    }
+    let is_utf8 = locale.to_string_lossy().to_lowercase().replace('-', "").ends_with(".utf8");
+    let mut command = Command::new(program);
+    command.envs((!is_utf8).then_some(("LC_ALL", "C.UTF-8")));
     command
+}
+
+impl Hadoop {
+    /// `settings` are the user's. A container on YARN has them in a file, with the cluster's own.
+    pub fn new(settings: &[String], is_in_task: bool) -> Self {
+        let options = match is_in_task && Path::new("job.xml").exists() {
+            true => vec!["-conf".into(), "job.xml".into()],
+            false => settings.iter().flat_map(|setting| ["-D".into(), setting.clone()]).collect(),
+        };
+        Self { options, is_in_task }
+    }
+
+    /// `hadoop fs`. A task has no such program, but it has the JVM and the class path.
+    pub fn fs(&self, arguments: &[&str]) -> Result<Command> {
+        let java = variable("JAVA_HOME").map_or("java".into(), |home| home.join("bin/java"));
+        let mut command = in_utf8(if self.is_in_task { java } else { program()? });
+        if self.is_in_task {
+            // Without Kerberos, HDFS would otherwise take us for the NodeManager's user.
+            let user = crate::task::setting("mapreduce.job.user.name");
+            command.envs(user.map(|user| ("HADOOP_USER_NAME", user)));
+            command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx128m"]);
+        }
+        command.arg(if self.is_in_task { "org.apache.hadoop.fs.FsShell" } else { "fs" });
+        command.args(&self.options).args(arguments);
+        Ok(command)
+    }
+
+    pub fn kill(&self, application: &str) -> Result<Command> {
+        let yarn = find_program(program()?.with_file_name("yarn")).unwrap_or("yarn".into());
+        let mut command = Command::new(yarn);
+        command.arg("application").args(&self.options).args(["-kill", application]);
+        Ok(command)
+    }
 }

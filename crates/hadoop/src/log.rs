@@ -2,11 +2,14 @@
 
 use crate::counters::{Counters, GROUP};
 
-const JOB_COUNTERS: &str = " Counters: ";
+/// The most telling first.
+const CLUES: [&str; 6] =
+    ["Caused by: ", "Error: ", "Exception: ", "Error Launching job", "failed with state", "ERROR"];
 
 /// The application that a line announces. Other lines may name other people's.
 pub fn submitted_application(line: &str) -> Option<&str> {
-    line.split_once("Submitted application ")?.1.split_whitespace().next()
+    let id = line.split_once("Submitted application ")?.1.trim();
+    id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_').then_some(id)
 }
 
 pub fn progress(line: &str) -> Option<&str> {
@@ -20,7 +23,7 @@ pub fn shows_the_end(line: &str) -> bool {
 /// Our group of the counters that the client prints when a job ends.
 pub fn counters(log: &str) -> Option<Counters> {
     // The local job runner also prints each task's own, before the job's.
-    let lines = log.rsplit_once(JOB_COUNTERS)?.1.lines();
+    let lines = log.rsplit_once(" Counters: ")?.1.lines();
     let ours = lines.skip_while(|line| line.strip_prefix('\t') != Some(GROUP)).skip(1);
     let sums = ours.map_while(|line| line.strip_prefix("\t\t")).filter_map(|line| {
         let (name, sum) = line.rsplit_once('=')?;
@@ -36,25 +39,11 @@ pub fn shuffled_bytes(log: &str) -> u64 {
 
 /// The line that says most about a failure, without the stack trace.
 pub fn cause(log: &str) -> &str {
-    let last_with =
-        |clue: &str| log.lines().rfind(|line| line.contains(clue) && !line.starts_with("\tat "));
-    let clues = [
-        "Caused by: ",
-        "Error: ",
-        "Exception: ",
-        "Error Launching job",
-        "failed with state",
-        "ERROR",
-    ];
-    let line = clues
-        .into_iter()
-        .find_map(last_with)
-        .or(log.lines().last())
-        .unwrap_or("it printed nothing");
-    line.split_once(" ERROR ")
-        .or(line.split_once("Caused by: "))
-        .map_or(line, |(_, rest)| rest)
-        .trim()
+    let telling = || log.lines().rev().filter(|line| !line.starts_with("\tat "));
+    let line = CLUES.into_iter().find_map(|clue| telling().find(|line| line.contains(clue)));
+    let line = line.or(log.lines().last()).unwrap_or("it printed nothing");
+    let lead = line.split_once(" ERROR ").or(line.split_once("Caused by: "));
+    lead.map_or(line, |(_, rest)| rest).trim()
 }
 
 #[cfg(test)]

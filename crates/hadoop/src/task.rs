@@ -9,17 +9,12 @@ use crate::streaming::{KEY_FIELDS, PARTITIONER_OPTIONS};
 pub const TELLTALES: [&str; 3] =
     ["mapreduce_task_ismap", "mapreduce_map_input_file", "mapreduce_task_id"];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Map,
-    Reduce,
+pub fn is_task() -> bool {
+    TELLTALES.into_iter().any(|name| setting(name).is_some())
 }
 
-/// `None` outside Hadoop.
-pub fn role() -> Option<Role> {
-    let is_task = TELLTALES.into_iter().any(|name| setting(name).is_some());
-    let is_reducer = setting("mapreduce.task.ismap").as_deref() == Some("false");
-    is_task.then_some(if is_reducer { Role::Reduce } else { Role::Map })
+pub fn is_reducer() -> bool {
+    setting("mapreduce.task.ismap").as_deref() == Some("false")
 }
 
 /// A job's setting, as Hadoop Streaming passes it to a task.

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use howdah_record::{Account, Error, Finding, Kind, Result};
+use howdah_record::{Account, Error, Finding, Kind, Result, Tally};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::phase::Phase;
-use crate::say;
 use crate::survey::keep_whole;
+use crate::{Phase, say};
 
 /// What a task cannot say with counters. Most tasks have nothing of the kind.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -22,24 +20,11 @@ pub struct Report {
     /// Set if the attempt failed, to how many came before it.
     pub failed_attempt: Option<u64>,
     pub problem: Option<Error>,
-    pub open_end: Option<OpenEnd>,
-    /// By stage.
-    pub findings: Vec<Vec<Finding>>,
-}
-
-/// How a task ended that cannot know whether its file goes on.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct OpenEnd {
-    pub may_go_on: bool,
-    pub may_end: bool,
-}
-
-impl Report {
-    pub fn has_news(&self) -> bool {
-        self.problem.is_some()
-            || self.open_end.is_some()
-            || self.findings.iter().any(|found| !found.is_empty())
-    }
+    /// From a task that cannot know whether its file goes on: whether it may, and whether it may
+    /// end there.
+    pub open_end: Option<(bool, bool)>,
+    /// Each with the index of its stage.
+    pub findings: Vec<(usize, Finding)>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -52,54 +37,44 @@ pub enum Verdict {
 /// Each task adds this for what it read. Where the tasks of a file meet exactly, the sum is the
 /// same as for the whole file at once.
 pub fn coverage(file: usize, bytes: Range<u64>) -> u64 {
-    let link = |offset| xxh3_64_with_seed(&file.to_le_bytes(), offset);
+    let link = |offset| xxhash_rust::xxh3::xxh3_64_with_seed(&file.to_le_bytes(), offset);
     link(bytes.start).wrapping_sub(link(bytes.end))
 }
 
 /// Goes by each file's first problem. All the tasks before that one ended where the next assumed,
-/// so it started right; any later task may not have. `reports` are in the order of the input.
-pub fn check_splits<'a>(
-    map: &mut Phase,
-    reports: impl IntoIterator<Item = &'a Report>,
-) -> Result<Verdict> {
-    let mut by_file: BTreeMap<usize, BTreeMap<u64, &Report>> = BTreeMap::new();
+/// so it started right; any later task may not have.
+pub fn check_splits(map: &mut Phase, reports: &[Report]) -> Result<Verdict> {
+    let (mut by_file, mut verdict) = (BTreeMap::<_, BTreeMap<_, _>>::new(), Verdict::Sound);
     for report in reports {
-        match (report.piece, &report.problem) {
-            (Some((file, start)), _) => _ = by_file.entry(file).or_default().insert(start, report),
-            (None, Some(problem)) => return Err(problem.clone()),
-            (None, None) => {}
+        match report.piece {
+            Some((file, start)) => _ = by_file.entry(file).or_default().insert(start, report),
+            None => report.problem.clone().map_or(Ok(()), Err)?,
         }
     }
-    let mut verdict = Verdict::Sound;
     for (index, reports) in by_file {
-        match first_problem(&reports).map(|problem| problem.in_file(&map.inputs[index].name)) {
-            Some(mut cut) if cut.kind == Kind::Cut => {
-                cut.tool = None;
-                keep_whole(&mut map.inputs[index], &cut.to_string());
-                verdict = Verdict::Replanned;
-            }
-            Some(problem) => return Err(problem),
-            None => {}
+        let file = &mut map.inputs[index];
+        let Some(mut problem) = first_problem(&reports).map(|found| found.in_file(&file.name))
+        else {
+            continue;
+        };
+        if problem.kind != Kind::Cut {
+            return Err(problem);
         }
+        (problem.tool, verdict) = (None, Verdict::Replanned);
+        keep_whole(file, &problem.to_string());
     }
     Ok(verdict)
 }
 
 fn first_problem(reports: &BTreeMap<u64, &Report>) -> Option<Error> {
-    reports.values().enumerate().find_map(|(index, report)| {
-        // All the tasks of a compressed file that got any bytes report, so the last is known.
-        let is_last = index + 1 == reports.len();
-        match (&report.problem, report.open_end) {
-            (Some(problem), _) => Some(problem.clone()),
-            (_, Some(end)) if is_last && !end.may_end => Some(
-                Error::data("the input ends before its document does")
-                    .advise("is the file cut short?"),
-            ),
-            (_, Some(end)) if !is_last && !end.may_go_on => {
-                Some(Error::cut("a document ends where a split does"))
-            }
-            _ => None,
-        }
+    // All the tasks of a compressed file that got any bytes report, so the last is known.
+    let mut are_last = (1..=reports.len()).map(|number| number == reports.len());
+    let short = Error::data("the input ends before its document does");
+    reports.values().find_map(|report| match (&report.problem, report.open_end, are_last.next()?) {
+        (Some(problem), ..) => Some(problem.clone()),
+        (_, Some((_, false)), true) => Some(short.clone().advise("is the file cut short?")),
+        (_, Some((false, _)), false) => Some(Error::cut("a document ends where a split does")),
+        _ => None,
     })
 }
 
@@ -109,41 +84,45 @@ pub fn check_coverage(map: &mut Phase, files: &[usize], sum: u64) -> Result<Verd
     if files.iter().map(whole).fold(0, u64::wrapping_add) == sum {
         return Ok(Verdict::Sound);
     }
-    if files.iter().any(|&file| map.inputs[file].split.is_none()) {
-        return Err(Error::new(Kind::Io, "the tasks did not read each input file exactly once"));
-    }
-    files.iter().for_each(|&file| {
-        keep_whole(&mut map.inputs[file], "the splits of its job did not add up to their files")
-    });
-    Ok(Verdict::Replanned)
+    let twice = Error::new(Kind::Io, "the tasks did not read each input file exactly once");
+    fall_back(map, files, "the splits of its job did not add up to their files").ok_or(twice)
+}
+
+/// Has the files read whole, unless they already are.
+pub fn fall_back(map: &mut Phase, files: &[usize], reason: &str) -> Option<Verdict> {
+    map.inputs[files[0]].split.as_ref()?;
+    files.iter().for_each(|&file| keep_whole(&mut map.inputs[file], reason));
+    Some(Verdict::Replanned)
 }
 
 /// The totals of a job.
 #[derive(Default)]
 pub struct Summary {
     pub read: u64,
-    pub written: u64,
-    pub skipped: u64,
-    pub changed: u64,
+    /// What its last phase wrote, and what all of them skipped and changed.
+    pub tally: Tally,
     pub shuffled_bytes: u64,
     /// Local files.
     pub rejects: Vec<PathBuf>,
 }
 
 impl Summary {
-    /// Judges a phase by each stage's account over all its tasks, and adds it to the totals.
-    pub fn add(&mut self, phase: &Phase, accounts: &[Account]) -> Result<()> {
-        self.read += if phase.inputs.is_empty() { 0 } else { accounts[0].tally.read() };
-        self.written = accounts[accounts.len() - 1].tally.written;
-        self.skipped += accounts.iter().map(|account| account.tally.skipped).sum::<u64>();
-        self.changed += accounts.iter().map(|account| account.tally.changed).sum::<u64>();
-        phase.setting.tolerance.check_total(self.skipped)?;
-        for (index, ours) in phase.ours() {
-            let tool = ours.recipe.tool();
-            for warning in
-                accounts[index].judge(ours.tolerance, true).map_err(|error| error.in_tool(tool))?
-            {
-                say(format!("warning: {tool}: {warning}"));
+    /// Judges a phase by the accounts of its tasks or its jobs, and adds it to the totals.
+    pub fn add(&mut self, phase: &Phase, tasks: Vec<Vec<Account>>) -> Result<()> {
+        let mut totals = vec![Account::default(); phase.stages.len()];
+        for (stage, account) in tasks.into_iter().flat_map(|task| task.into_iter().enumerate()) {
+            self.tally.skipped += account.tally.skipped;
+            self.tally.changed += account.tally.changed;
+            totals[stage].merge(account);
+        }
+        self.read += if phase.inputs.is_empty() { 0 } else { totals[0].tally.read() };
+        self.tally.written = totals[totals.len() - 1].tally.written;
+        phase.next.tolerance.check_total(self.tally.skipped)?;
+        for (index, total) in totals.iter().enumerate() {
+            let Some(stage) = phase.stage(index, None)? else { continue };
+            let verdict = total.judge(stage.rules.tolerance, true);
+            for warning in verdict.map_err(|error| error.in_tool(stage.tool))? {
+                say(format!("warning: {}: {warning}", stage.tool));
             }
         }
         Ok(())
@@ -153,8 +132,8 @@ impl Summary {
 #[cfg(test)]
 mod tests {
     use howdah_hadoop::framing::Split;
+    use howdah_record::Context;
     use howdah_record::codec::Codec;
-    use howdah_record::{Context, Schema};
 
     use super::*;
     use crate::storage::{InputFile, Location};
@@ -165,7 +144,7 @@ mod tests {
             Some(Split { delimiter: "\n".into(), context, has_bom: false, codec: Codec::Plain });
         let location = Location::parse("f");
         let file = InputFile { name: "f".into(), location, size: 30, stamp: String::new(), split };
-        Phase { inputs: vec![file; 2], ..Phase::new("map", Default::default(), Schema::default()) }
+        Phase { inputs: vec![file; 2], ..Phase::default() }
     }
 
     fn report(start: u64, problem: Error) -> Report {

@@ -1,353 +1,247 @@
 //! The Hadoop engine: turns a plan's phases into Hadoop jobs, and audits each.
 
-mod client;
-mod staging;
-
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
 use howdah_hadoop::counters::Counters;
-use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::log;
-use howdah_hadoop::streaming::{Job, Reading, Reducer};
+use howdah_hadoop::streaming::{Job, Reading};
 use howdah_record::codec::Codec;
 use howdah_record::{Account, Error, Format, Kind, Result};
-use staging::Staging;
-pub use staging::make_remote_folder;
 
-use crate::audit::{self, Report, Summary, Verdict};
 use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, COVERAGE, REPORTS};
-use crate::destination::Destination;
-use crate::options::Options;
-use crate::phase::Phase;
-use crate::plan::Plan;
 use crate::publish::Parts;
-use crate::storage::Location;
-use crate::survey::{find_splits, keep_whole};
-use crate::workspace::Workspace;
+use crate::storage::FILES_A_COMMAND;
+use crate::{Location, Phase, Plan, Report, Run, Verdict, audit, client, staging, survey};
 
-const TASK_COMMAND: &str = "ship/bin/howdah-job task ship";
-
-pub struct Cluster<'a> {
-    options: &'a Options,
-    space: &'a Workspace,
-    hadoop: &'a Hadoop,
-    summary: &'a mut Summary,
-    staging: Staging<'a>,
+struct Cluster<'a> {
+    run: &'a mut Run,
+    /// The run's scratch folder, as Hadoop sees it.
+    staging: Location,
     reducers: u64,
     jobs: usize,
 }
 
-/// A Hadoop job has one delimiter, so files that differ in it are read by separate jobs. The files
-/// that are not split have a job of their own, whose tasks fetch their bytes as they are stored.
-struct Pass {
-    split: Option<(String, Codec)>,
-    files: Vec<usize>,
-}
-
 /// A Hadoop job that has run.
-#[derive(Default)]
 struct Outcome {
+    output: Location,
     counters: Counters,
+    /// Of the attempts that succeeded.
     reports: Vec<Report>,
     shuffled_bytes: u64,
-    /// Why it failed, as far as Hadoop says.
+    /// Why it failed, where no task has said.
     failure: Option<Error>,
 }
 
-/// The output of a job that passed its audit.
-type Audited = (Location, Outcome);
-
-pub fn run(
-    plan: &Plan,
-    options: &Options,
-    space: &Workspace,
-    destination: &Destination,
-    summary: &mut Summary,
-) -> Result<Parts> {
-    let hadoop =
-        space.storage.0.as_ref().ok_or_else(|| Error::usage("this engine needs Hadoop"))?;
-    hadoop.streaming_jar()?;
+pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
     let gigabytes = plan.maps.iter().map(Phase::input_bytes).sum::<u64>() >> 30;
-    let reducers = options.common.engine.reducers.map_or((gigabytes + 1).min(256), u64::from);
-    let staging = Staging::new(plan, options, space, destination)?;
-    let mut cluster = Cluster { options, space, hadoop, summary, staging, reducers, jobs: 0 };
-
-    let (mut folders, mut waiting, mut last) = (Vec::new(), &plan.reduces[..], &plan.maps[0]);
+    let reducers = run.options.engine.reducers.map_or((gigabytes + 1).min(256), u64::from);
+    let staging = staging::prepare(run, plan)?;
+    let mut cluster = Cluster { run, staging, reducers, jobs: 0 };
+    let (mut outputs, mut reduces) = (Vec::new(), Vec::from_iter(&plan.reduces));
     for map in &plan.maps {
-        let (outputs, has_reduced) = cluster.map(map.clone(), waiting, plan.maps.len() == 1)?;
-        folders.extend(outputs);
-        if has_reduced {
-            (last, waiting) = (&waiting[0], &waiting[1..]);
-        }
+        let may_share = reduces.first().copied().filter(|_| plan.maps.len() == 1);
+        let (folders, has_shared) = cluster.map(map.clone(), may_share)?;
+        outputs.extend(folders);
+        reduces.drain(..usize::from(has_shared));
     }
-    for (index, reduce) in waiting.iter().enumerate() {
-        let (assignment, output) = cluster.assign(None, Some(reduce), index + 1 < waiting.len(), 0);
-        let inputs = folders.iter().map(Location::uri).collect();
-        let outcome = cluster.submit(&assignment, inputs, Reading::Lines, last, &output)?;
-        outcome.check(reduce)?;
-        (folders, last) = (cluster.conclude(&[reduce], vec![(output, outcome)])?, reduce);
+    for reduce in reduces {
+        let inputs = outputs.iter().map(Location::uri).collect();
+        let outcome = cluster.submit(None, Some(reduce), 0, inputs, Reading::Lines)?;
+        outputs = cluster.conclude(&[reduce], vec![outcome])?;
     }
-    cluster.staging.gather(&folders)
+    staging::gather(cluster.run, &outputs)
 }
 
 impl Cluster<'_> {
-    /// Gives the output folders, and whether the first of `reduces` shared the map's job, as it
-    /// does if there is only one. The audit may replan files, and the map then starts again.
-    fn map(
-        &mut self,
-        mut map: Phase,
-        reduces: &[Phase],
-        is_only_map: bool,
-    ) -> Result<(Vec<Location>, bool)> {
-        let split_size = self.staging.split_size(&map)?;
-        let can_split = |_: &_, codec| matches!(codec, Codec::Plain | Codec::Bzip2);
-        find_splits(&mut map, split_size, can_split, &self.space.storage, &self.space.shipped)?;
-        self.staging.bring_inputs(&mut map)?;
+    /// Gives the output folders, and whether `reduce` shared the map's job, as it does if there is
+    /// only one. The audit may replan files, and the map then starts again.
+    fn map(&mut self, mut map: Phase, reduce: Option<&Phase>) -> Result<(Vec<Location>, bool)> {
+        let split_size = staging::split_size(self.run, &self.staging, &map)?;
+        survey::find_splits(self.run, &mut map, split_size, true)?;
+        staging::bring_inputs(self.run, &self.staging, &mut map)?;
         'plan: loop {
-            let passes = passes(&map);
-            let reduce = reduces.first().filter(|_| is_only_map && passes.len() == 1);
-            let mut jobs = Vec::new();
-            for (number, Pass { split, files }) in passes.iter().enumerate() {
-                let is_intermediate = reduces.len() > usize::from(reduce.is_some());
-                let (mut assignment, output) =
-                    self.assign(Some(&map), reduce, is_intermediate, number);
-                assignment.reads_batches = split.is_none();
-                let sizes = files.iter().map(|&file| map.inputs[file].size);
-                let (inputs, reading) = match split {
-                    None => (
-                        vec![self.staging.list_batches(self.jobs, &map.batches(split_size))?],
-                        Reading::List,
-                    ),
-                    Some((delimiter, codec)) => (
-                        files.iter().map(|&file| map.inputs[file].location.uri()).collect(),
-                        Reading::Chunks {
-                            delimiter,
-                            codec: *codec,
-                            split_size,
-                            total_bytes: sizes.sum(),
-                        },
-                    ),
+            let (passes, mut outcomes) = (passes(&map), Vec::new());
+            let reduce = reduce.filter(|_| passes.len() == 1);
+            for (pass, files) in passes.iter().enumerate() {
+                let files_read = files.iter().map(|&file| &map.inputs[file]);
+                let (inputs, reading) = if let Some(split) = &map.inputs[files[0]].split {
+                    let (delimiter, codec) = (&*split.delimiter, split.codec);
+                    let total_bytes = files_read.clone().map(|file| file.size).sum();
+                    let reading = Reading::Chunks { delimiter, codec, split_size, total_bytes };
+                    (files_read.map(|file| file.location.uri()).collect(), reading)
+                } else {
+                    let lines =
+                        map.batches(split_size).into_iter().map(|batch| format!("{batch:?}\n"));
+                    let write = |local: &Path, _: &_| {
+                        fs::write(local.join("list"), String::from_iter(lines))
+                    };
+                    let list = staging::bring(
+                        self.run,
+                        &self.staging,
+                        &format!("list-{}", self.jobs),
+                        write,
+                    )?;
+                    (vec![list.uri()], Reading::List)
                 };
-                let outcome = self.submit(&assignment, inputs, reading, &map, &output)?;
-                if !self.options.common.engine.dry_run
-                    && outcome.audit_map(&mut map, files)? == Verdict::Replanned
+                let outcome = self.submit(Some(&map), reduce, pass, inputs, reading)?;
+                if !self.run.options.engine.dry_run
+                    && outcome.audit(&mut map, files)? == Verdict::Replanned
                 {
                     continue 'plan;
                 }
-                outcome.check(reduce.unwrap_or(&map))?;
-                jobs.push((output, outcome));
+                outcomes.push(outcome);
             }
             let phases: Vec<_> = [&map].into_iter().chain(reduce).collect();
-            return Ok((self.conclude(&phases, jobs)?, reduce.is_some()));
+            return Ok((self.conclude(&phases, outcomes)?, reduce.is_some()));
         }
     }
 
-    /// Begins the next job, and gives its output folder too.
-    fn assign(
+    /// Fails if a task did and said why.
+    fn submit(
         &mut self,
         map: Option<&Phase>,
         reduce: Option<&Phase>,
-        is_intermediate: bool,
         pass: usize,
-    ) -> (Assignment, Location) {
-        self.jobs += 1;
-        let folder = self.staging.folder.join(&format!("job-{}", self.jobs));
-        // Tasks write their parts themselves where Hadoop would change a CR in them, give two
-        // passes' parts one name, or throw away the count of 0 from a reducer with no input. On
-        // a mounted file system that is also much the cheaper way.
-        let needs_own_parts = !reduce.or(map).is_some_and(Phase::writes_plain_lines)
-            || if is_intermediate { reduce.is_some() } else { pass > 0 }
-            || !folder.is_remote();
-        let prefix = if pass == 0 { "part-".into() } else { format!("part-{pass}-") };
-        let assignment = Assignment {
-            map: map.cloned(),
-            reduce: reduce.cloned(),
-            reads_batches: false,
-            own_parts: needs_own_parts.then_some(prefix),
-            is_intermediate,
-            reports: folder.join("reports"),
-        };
-        (assignment, folder.join(self.staging.timestamp))
-    }
-
-    /// `mapped` is the phase whose output the mappers write.
-    fn submit(
-        &self,
-        assignment: &Assignment,
         inputs: Vec<String>,
         reading: Reading,
-        mapped: &Phase,
-        output: &Location,
     ) -> Result<Outcome> {
-        let phases: Vec<_> = assignment.map.iter().chain(&assignment.reduce).collect();
-        let title = format!(
-            "job {} ({})",
-            self.jobs,
-            Vec::from_iter(phases.iter().map(|phase| &*phase.name)).join(", ")
-        );
-        let key_fields =
-            if let Format::Shuffle { key_fields } = mapped.output.format { key_fields } else { 1 };
+        self.jobs += 1;
+        let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.jobs)));
+        // Under this name, the output can be published by one move that fails if the name is taken.
+        let (output, reports) = (folder.join(&run.script.timestamp), folder.join(REPORTS));
+        let (settings, phases) =
+            (run.options.engine.settings.clone(), Vec::from_iter(map.into_iter().chain(reduce)));
+        let assignment =
+            Assignment { map: map.cloned(), reduce: reduce.cloned(), pass, folder, settings };
+        fs::write(run.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(&assignment)?)?;
+        let shuffle = reduce.map(|reduce| match reduce.stages[0].1.input.format {
+            Format::Shuffle { key_fields } => (self.reducers, key_fields),
+            _ => unreachable!("a reduce follows a stage that writes for a shuffle"),
+        });
+        let (shipped, has_own_parts) = (&run.shipped, assignment.has_own_parts());
         let job = Job {
-            defaults: self.staging.settings(&format!("howdah {}: {title}", self.options.verb)),
-            shipped: &self.space.shipped,
+            defaults: Vec::new(),
+            shipped,
             inputs,
             reading,
-            mapper: if assignment.map.is_some() { TASK_COMMAND } else { "cat" },
-            reducer: assignment.reduce.as_ref().map(|_| Reducer {
-                command: TASK_COMMAND,
-                count: self.reducers,
-                key_fields,
-            }),
+            shuffle,
             output: output.uri(),
-            has_own_parts: assignment.own_parts.is_some(),
+            has_own_parts,
         };
-        let mut command = job.command(self.hadoop, &self.space.scratch.join("inputs.xml"))?;
-        if self.options.common.engine.dry_run {
-            return client::show(&command, &phases).map(|()| Outcome::default());
-        }
-        fs::write(self.space.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(assignment)?)?;
-        self.staging.confine(&mut command)?;
-        let (log, failure) =
-            client::run(command, self.hadoop, &title, self.options.common.engine.verbose)?;
+        let (log, failure) = client::run(run, job, self.jobs, &phases)?;
 
+        let mute = Error::usage("Hadoop printed no counters, which the audit needs");
         let counters = log::counters(&log)
-            .or(failure.as_ref().map(|_| Counters::default()))
-            .ok_or_else(|| {
-                Error::usage("Hadoop printed no counters, which the audit needs")
-                    .advise("let its client log at level INFO")
-            })?;
-        let reports = match (&failure, counters.get(REPORTS)) {
-            (None, 0) => Vec::new(),
-            (None, expected) => self.fetch_reports(&assignment.reports, expected)?,
-            // Trouble with the reports must not hide the failure.
-            (Some(_), _) => self.fetch_reports(&assignment.reports, 0).unwrap_or_default(),
+            .or((failure.is_some() || run.options.engine.dry_run).then(Counters::default));
+        let counters = counters.ok_or(mute.advise("let its client log at level INFO"))?;
+        let expected = counters.get(REPORTS) as usize;
+        let reports = if failure.is_some() || expected > 0 {
+            fetch_reports(run, &reports)
+        } else {
+            Vec::new()
         };
-        Ok(Outcome { counters, reports, shuffled_bytes: log::shuffled_bytes(&log), failure })
-    }
-
-    /// One for each task that succeeded, as two attempts say the same, and one for each failure.
-    fn fetch_reports(&self, folder: &Location, expected: u64) -> Result<Vec<Report>> {
-        let files = self.space.storage.fetch(folder, "attempt_*[0-9]", &self.space.scratch)?;
-        // An attempt that was killed may have left half a report.
-        let whole = files
-            .iter()
-            .filter_map(|file| serde_json::from_slice::<Report>(&fs::read(file).ok()?).ok());
-        let reports: BTreeMap<_, _> = whole
-            .map(|report| ((report.phase.clone(), report.task, report.failed_attempt), report))
-            .collect();
-        if (reports.values().filter(|report| report.failed_attempt.is_none()).count() as u64)
-            < expected
+        let (failed, reports): (Vec<_>, Vec<_>) =
+            reports.into_iter().partition(|report| report.failed_attempt.is_some());
+        let last_failed = failed.into_iter().max_by_key(|report| report.failed_attempt);
+        if let Some(problem) =
+            last_failed.and_then(|report| report.problem).filter(|_| failure.is_some())
         {
+            return Err(problem);
+        } else if reports.len() < expected && failure.is_none() {
             return Err(Error::new(
                 Kind::Io,
                 "some tasks' reports are missing, so the job cannot be audited",
             ));
         }
-        Ok(reports.into_values().collect())
+        Ok(Outcome {
+            output,
+            counters,
+            reports,
+            shuffled_bytes: log::shuffled_bytes(&log),
+            failure,
+        })
     }
 
     /// Judges phases whose jobs have all run, and takes their rejects out of the output.
-    fn conclude(&mut self, phases: &[&Phase], jobs: Vec<Audited>) -> Result<Vec<Location>> {
-        let mut has_rejects = vec![false; jobs.len()];
-        for phase in phases {
-            let mut totals = vec![Account::default(); phase.stages.len()];
-            for ((_, outcome), has_rejects) in jobs.iter().zip(&mut has_rejects) {
-                let accounts = outcome.accounts(phase)?;
-                *has_rejects |= accounts.iter().any(|account| account.tally.skipped > 0);
-                totals.iter_mut().zip(accounts).for_each(|(total, account)| total.merge(account));
+    fn conclude(&mut self, phases: &[&Phase], mut jobs: Vec<Outcome>) -> Result<Vec<Location>> {
+        let mut accounts = vec![Vec::new(); phases.len()];
+        for job in &mut jobs {
+            job.failure.clone().map_or(Ok(()), Err)?;
+            let own: Vec<_> =
+                phases.iter().map(|phase| job.accounts(phase)).collect::<Result<_>>()?;
+            if own.iter().flatten().any(|account| account.tally.skipped > 0) {
+                let rejects = staging::take_rejects(self.run, &job.output)?;
+                self.run.summary.rejects.extend(rejects);
             }
-            self.summary.add(phase, &totals)?;
+            accounts.iter_mut().zip(own).for_each(|(of_phase, own)| of_phase.push(own));
+            self.run.summary.shuffled_bytes += job.shuffled_bytes;
         }
-        for ((folder, outcome), has_rejects) in jobs.iter().zip(has_rejects) {
-            self.summary.shuffled_bytes += outcome.shuffled_bytes;
-            self.summary.rejects.extend(if has_rejects {
-                self.staging.take_rejects(folder)?
-            } else {
-                Vec::new()
-            });
-        }
-        Ok(jobs.into_iter().map(|(folder, _)| folder).collect())
+        phases
+            .iter()
+            .zip(accounts)
+            .try_for_each(|(phase, jobs)| self.run.summary.add(phase, jobs))?;
+        Ok(jobs.into_iter().map(|job| job.output).collect())
     }
 }
 
 impl Outcome {
-    /// The reports of the phase's tasks that succeeded.
-    fn reports<'a>(&'a self, phase: &'a str) -> impl Iterator<Item = &'a Report> {
-        self.reports
-            .iter()
-            .filter(move |report| report.phase == phase && report.failed_attempt.is_none())
-    }
-
-    /// Fails if the job did, with the message of the phase's last failed attempt if there is one.
-    fn check(&self, phase: &Phase) -> Result<()> {
-        let Some(failure) = &self.failure else { return Ok(()) };
-        Err(self.last_failure(phase).unwrap_or(failure).clone())
-    }
-
-    fn last_failure(&self, phase: &Phase) -> Option<&Error> {
-        let failed = self
-            .reports
-            .iter()
-            .filter(|report| report.phase == phase.name && report.failed_attempt.is_some());
-        failed.max_by_key(|report| report.failed_attempt)?.problem.as_ref()
-    }
-
-    fn audit_map(&self, map: &mut Phase, files: &[usize]) -> Result<Verdict> {
-        let name = map.name.clone();
-        if self.failure.is_none() {
-            return match audit::check_splits(map, self.reports(&name))? {
+    fn audit(&self, map: &mut Phase, files: &[usize]) -> Result<Verdict> {
+        let Some(failure) = self.failure.clone() else {
+            return match audit::check_splits(map, &self.reports)? {
                 Verdict::Sound => audit::check_coverage(map, files, self.counters.get(COVERAGE)),
                 replanned => Ok(replanned),
             };
-        }
-        // Hadoop does not say which archive it could not read, and our own decoder will.
-        let is_bzip2 =
-            map.inputs[files[0]].split.as_ref().is_some_and(|split| split.codec == Codec::Bzip2);
-        if is_bzip2 && self.reports.iter().all(|report| report.failed_attempt.is_none()) {
-            files.iter().for_each(|&file| {
-                keep_whole(&mut map.inputs[file], "Hadoop failed while it split the file")
-            });
-            return Ok(Verdict::Replanned);
-        }
-        self.last_failure(map).map_or(Ok(()), |problem| Err(problem.clone()))?;
-        // Some tasks never ran: a cut is still a cut, but nothing else is certain.
-        let is_cut = |report: &&Report| {
-            report.problem.as_ref().is_some_and(|problem| problem.kind == Kind::Cut)
         };
-        match audit::check_splits(map, self.reports(&name).filter(is_cut))? {
-            Verdict::Sound => self
-                .reports(&name)
-                .find_map(|report| report.problem.clone())
-                .map_or(Ok(Verdict::Sound), Err),
-            replanned => Ok(replanned),
-        }
+        // Hadoop does not say which archive it could not read, and our own decoder will.
+        let split = map.inputs[files[0]].split.as_ref();
+        let is_bzip2 = split.is_some_and(|split| split.codec == Codec::Bzip2);
+        let reason = "Hadoop failed while it split the file";
+        is_bzip2.then(|| audit::fall_back(map, files, reason)).flatten().ok_or(failure)
     }
 
-    fn accounts(&self, phase: &Phase) -> Result<Vec<Account>> {
+    fn accounts(&mut self, phase: &Phase) -> Result<Vec<Account>> {
         let mut accounts = vec![Account::default(); phase.stages.len()];
-        for (index, ours) in phase.ours() {
-            accounts[index].clashes = ours.recipe.stage(&ours.setting)?.reader.clashes();
-            let found = self.reports(&phase.name).filter_map(|report| report.findings.get(index));
-            accounts[index].findings = found.flatten().cloned().collect();
+        for (index, account) in accounts.iter_mut().enumerate() {
+            account
+                .clashes
+                .extend(phase.stage(index, None)?.iter().flat_map(|ours| ours.reader.clashes()));
         }
-        self.counters.read_accounts(&phase.name, &mut accounts);
+        let reports = self.reports.iter().filter(|report| report.phase == phase.name);
+        for (index, finding) in reports.flat_map(|report| report.findings.clone()) {
+            accounts[index].findings.push(finding);
+        }
+        self.counters.pool(&phase.name, &mut accounts);
         Ok(accounts)
     }
 }
 
-/// The largest first, since only the first can leave its parts to Hadoop.
-fn passes(map: &Phase) -> Vec<Pass> {
-    let mut passes: Vec<Pass> = Vec::new();
-    for (index, file) in map.inputs.iter().enumerate() {
-        let split = file.split.as_ref().map(|split| (split.delimiter.clone(), split.codec));
-        match passes.iter_mut().find(|pass| pass.split == split) {
-            Some(pass) => pass.files.push(index),
-            None => passes.push(Pass { split, files: vec![index] }),
+/// One for each failure, and one for each task that succeeded, as two attempts say the same. What
+/// cannot be read, such as the half that a killed attempt left, is missing.
+fn fetch_reports(run: &Run, folder: &Location) -> Vec<Report> {
+    let files = run.storage.fetch(folder, "attempt_", &run.scratch).unwrap_or_default();
+    let read = |file| serde_json::from_slice::<Report>(&fs::read(file).ok()?).ok();
+    let keyed =
+        |report: Report| ((report.phase.clone(), report.task, report.failed_attempt), report);
+    BTreeMap::from_iter(files.iter().filter_map(read).map(keyed)).into_values().collect()
+}
+
+/// A Hadoop job has one delimiter, so files that differ in it are read by separate jobs: the
+/// passes. The files that are not split have one too, whose tasks fetch their stored bytes. The
+/// largest comes first, since only that can leave its parts to Hadoop.
+fn passes(map: &Phase) -> Vec<Vec<usize>> {
+    let kind =
+        |file: usize| map.inputs[file].split.as_ref().map(|split| (&split.delimiter, split.codec));
+    let mut passes: Vec<Vec<usize>> = Vec::new();
+    for file in 0..map.inputs.len() {
+        let has_room = |pass: &[usize]| kind(file).is_none() || pass.len() < FILES_A_COMMAND;
+        match passes.iter_mut().find(|pass| kind(pass[0]) == kind(file) && has_room(pass)) {
+            Some(pass) => pass.push(file),
+            None => passes.push(vec![file]),
         }
     }
-    passes.sort_by_cached_key(|pass| {
-        std::cmp::Reverse(pass.files.iter().map(|&file| map.inputs[file].size).sum::<u64>())
-    });
+    let bytes = |pass: &[usize]| pass.iter().map(|&file| map.inputs[file].size).sum::<u64>();
+    passes.sort_by_cached_key(|pass| std::cmp::Reverse(bytes(pass)));
     passes
 }

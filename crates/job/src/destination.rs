@@ -6,20 +6,17 @@ use std::path::{Path, PathBuf};
 use howdah_hadoop::streaming::split_uri;
 use howdah_record::{Error, Kind, Result};
 
-use crate::listing::{local_pattern, stamp};
-use crate::options::Common;
+use crate::listing::{Listing, stamp};
 use crate::pattern::{Fate, Pattern, REJECTS_SUFFIX};
-use crate::storage::{InputFile, Location};
+use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;
 
 pub struct Destination {
-    pub timestamp: String,
     /// `--output`, in which the timestamp names the result's own folder.
     pub folder: Option<Location>,
     /// `--to`: the result, and its rejects.
     pub files: Option<[Target; 2]>,
-    pub is_stdout: bool,
 }
 
 /// A local file that the job will make or replace.
@@ -27,44 +24,29 @@ pub struct Target {
     pub name: String,
     /// With every link followed.
     pub path: PathBuf,
-    /// Of the file that was there when the job began.
-    stamp: Option<String>,
+    /// Of the file that the job is to replace.
+    pub stamp: Option<String>,
 }
 
 impl Destination {
-    pub fn new(options: &Common, timestamp: &str) -> Result<Self> {
-        if [&options.output, &options.to].iter().any(|flag| flag.as_deref() == Some("")) {
-            return Err(Error::usage("--output or --to is empty"));
-        }
+    pub fn new(options: &Options, timestamp: &str) -> Result<Self> {
         let folder = options.output.as_deref().map(Location::parse);
+        let refuse = |problem| Err(Error::usage(problem).about("--output"));
         match &folder {
-            Some(Location::Remote(uri))
-                if uri.contains([',', '*', '?', '[', ']', '{', '}', '\\']) =>
-            {
-                return Err(Error::usage(format!(
-                    "--output {uri}: Hadoop would take , * ? [ ] {{ }} and \\ in it for a pattern"
-                )));
+            Some(Location::Remote(uri)) if uri.contains(|c| ",*?[]{}\\".contains(c)) => {
+                return refuse("Hadoop would take , * ? [ ] { } and \\ in it for a pattern");
             }
             Some(Location::Local(path)) if !nearest_existing(path).is_dir() => {
-                return Err(Error::usage(format!("--output {} is not a folder", path.display()))
-                    .advise("--to writes one file"));
+                return refuse("it is not a folder; --to writes one file");
             }
             _ => {}
         }
-        let name = options
-            .to
-            .as_ref()
-            .filter(|to| *to != "-")
-            .map(|to| to.replace("{timestamp}", timestamp));
-        let target = |name: String| Target::new(name, options.overwrite);
+        let name = options.to.as_ref().filter(|to| *to != "-");
+        let name = name.map(|to| to.replace("{timestamp}", timestamp));
+        let target = |name: &str, suffix| Target::new(format!("{name}{suffix}"), options.overwrite);
         let files =
-            name.map(|name| Result::Ok([target(name.clone())?, target(name + REJECTS_SUFFIX)?]));
-        Ok(Self {
-            timestamp: timestamp.into(),
-            folder,
-            files: files.transpose()?,
-            is_stdout: options.to.as_deref() == Some("-"),
-        })
+            name.map(|name| Result::Ok([target(&name, "")?, target(&name, REJECTS_SUFFIX)?]));
+        Ok(Self { folder, files: files.transpose()? })
     }
 
     /// A folder on the local destination's file system. Missing parents are made only to publish.
@@ -76,65 +58,43 @@ impl Destination {
     }
 
     /// Refuses a result that this same job would read as input when it is run again.
-    pub fn check_outside(&self, paths: &[String], files: &[InputFile]) -> Result<()> {
-        let part = self
-            .folder
-            .iter()
-            .map(|folder| (folder.join(&self.timestamp).join("part-00000"), shown(folder)));
-        let file = self
-            .files
-            .iter()
-            .map(|[file, _]| (Location::Local(file.path.clone()), file.name.clone()));
-        for (result, name) in part.chain(file) {
-            let refuse = |input: &str| {
-                Err(Error::usage(format!(
-                    "{name} is inside the input {input}, so a later run would read it"
-                ))
-                .advise("write somewhere else"))
-            };
-            for path in paths {
-                if would_list(&Location::parse(path), &result)? {
-                    return refuse(path);
-                }
-            }
-            if let Some(linked) = files.iter().find(|file| file.location == result) {
-                return refuse(&linked.name);
+    pub fn check_outside(&self, listing: &Listing, timestamp: &str) -> Result<()> {
+        let part = self.folder.iter().map(|folder| folder.join(timestamp).join("part-00000"));
+        let file = self.files.iter().map(|[file, _]| Location::Local(file.path.clone()));
+        for result in part.chain(file) {
+            let mut paths = listing.paths.iter();
+            let holder = paths.find(|path| would_list(&Location::parse(path), &result) == Ok(true));
+            let linked = listing.files.iter().find(|file| file.location == result);
+            if let Some(input) = holder.or(linked.map(|file| &file.name)) {
+                let problem = format!("{} is inside the input {input}", result.uri());
+                return Err(
+                    Error::usage(problem).advise("a later run would read it, so write elsewhere")
+                );
             }
         }
         Ok(())
     }
 }
 
-/// As the user would write it.
-pub fn shown(location: &Location) -> String {
-    match location {
-        Location::Local(path) => path.display().to_string(),
-        Location::Remote(uri) => uri.clone(),
-    }
-}
-
 fn would_list(input: &Location, file: &Location) -> Result<bool> {
-    let (pattern, root, file) = match (input, file) {
+    let (pattern, file) = match (input, file) {
         (Location::Local(input), Location::Local(file)) => {
-            let pattern = local_pattern(input)?;
-            let root = resolved(&pattern.root)?;
-            (pattern, root, resolved(file)?)
+            let mut pattern = Pattern::parse(input)?;
+            pattern.root = resolved(&pattern.root)?;
+            (pattern, resolved(file)?)
         }
         (Location::Remote(input), Location::Remote(file)) => {
-            // `hdfs://` may well be `hdfs://namenode`.
             let [(one, input), (other, file)] = [input, file].map(|uri| split_uri(uri));
-            let is_short_for =
-                |short: &str, long: &str| short.ends_with("://") && long.starts_with(short);
-            if one != other && !is_short_for(one, other) && !is_short_for(other, one) {
+            // `hdfs://` may well be `hdfs://namenode`.
+            let stands_for = |a: &str, b: &str| a == b || (a.ends_with("://") && b.starts_with(a));
+            if !stands_for(one, other) && !stands_for(other, one) {
                 return Ok(false);
             }
-            let pattern = Pattern::parse(Path::new(input))?;
-            let root = pattern.root.clone();
-            (pattern, root, file.into())
+            (Pattern::parse(input.as_ref())?, file.into())
         }
         _ => return Ok(false),
     };
-    Ok(file.strip_prefix(root).is_ok_and(|relative| pattern.fate(relative) == Fate::Read))
+    Ok(file.strip_prefix(&pattern.root).is_ok_and(|relative| pattern.fate(relative) == Fate::Read))
 }
 
 fn nearest_existing(path: &Path) -> &Path {
@@ -144,55 +104,44 @@ fn nearest_existing(path: &Path) -> &Path {
 /// The full path with no links in it, of something that need not exist yet.
 pub fn resolved(path: &Path) -> Result<PathBuf> {
     let existing = nearest_existing(path);
-    let rest = path.strip_prefix(existing).unwrap_or(path);
-    Ok(existing
-        .canonicalize()
-        .map_err(Error::io(path.display()))?
-        .components()
-        .chain(rest.components())
-        .collect())
+    let real = existing.canonicalize().map_err(Error::io(path.display()))?;
+    Ok(real.iter().chain(path.strip_prefix(existing).unwrap_or(path)).collect())
 }
 
 impl Target {
     fn new(name: String, may_overwrite: bool) -> Result<Self> {
+        let refuse =
+            |problem, advice| Err(Error::usage(format!("{name} {problem}")).advise(advice));
         let Location::Local(mut path) = Location::parse(&name) else {
-            return Err(
-                Error::usage("--to writes a local file").advise(format!("use --output for {name}"))
-            );
+            return refuse("is not local, as --to must be", "use --output");
         };
-        if path.symlink_metadata().is_ok() && !may_overwrite && !path.is_dir() {
-            return Err(Error::usage(format!("{name} exists"))
-                .advise("--overwrite replaces it, and {timestamp} in the name avoids it"));
-        }
+        let exists = path.symlink_metadata().is_ok();
         // A link is followed even if its target does not exist yet.
         for _ in 0..MOST_LINKS {
             let Ok(target) = fs::read_link(&path) else { break };
             path.set_file_name(target);
         }
-        if name.ends_with('/') || path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            let advice = "--output writes into a folder, and --to - to stdout";
-            return Err(Error::usage(format!("--to {name} is not a regular file")).advise(advice));
+        let found = path.symlink_metadata().ok();
+        if name.ends_with('/') || found.as_ref().is_some_and(|found| !found.is_file()) {
+            return refuse("is not a regular file", "--output writes a folder, and --to - stdout");
+        } else if (exists || found.is_some()) && !may_overwrite {
+            return refuse(
+                "exists",
+                "--overwrite replaces it, and {timestamp} in the name avoids it",
+            );
         }
         let path = resolved(&path)?;
         if !path.parent().is_some_and(Path::is_dir) {
             return Err(Error::new(Kind::Io, format!("--to {name}: its folder does not exist")));
         }
-        // Without --overwrite, a file that has appeared since the check above is another run's.
-        let replaced = path.metadata().ok().filter(|_| may_overwrite);
-        Ok(Self { stamp: replaced.as_ref().map(stamp), name, path })
-    }
-
-    pub fn existed(&self) -> bool {
-        self.stamp.is_some()
+        Ok(Self { stamp: found.map(stamp), name, path })
     }
 
     /// Fails if something else, such as another run, has written the file since this job began.
     pub fn check_unchanged(&self) -> Result<()> {
-        if self.path.metadata().ok().as_ref().map(stamp) == self.stamp {
-            return Ok(());
-        }
-        Err(Error::usage(format!("something else has written {} since this job began", self.name))
-            .advise("this job's result was not published"))
+        let problem = format!("something else has written {} since this job began", self.name);
+        let error = Error::usage(problem).advise("this job's result was not published");
+        (self.path.metadata().ok().map(stamp) == self.stamp).then_some(()).ok_or(error)
     }
 }
 

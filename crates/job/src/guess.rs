@@ -10,6 +10,7 @@ use howdah_record::{
     BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start, Tally,
     Tolerance,
 };
+use howdah_tools::Stage;
 
 const LINE_BREAK: &str = "\n";
 /// The longer head is read only if the shorter has too few records.
@@ -19,41 +20,33 @@ const MOST_CUTS: usize = 1000;
 /// Each cut before the first record is tried from the file's start, so they cost more.
 const MOST_PREAMBLE_CUTS: usize = 200;
 
+/// The split, or why there is none.
+type Guess = std::result::Result<Split, &'static str>;
+
 struct Trial<'a> {
     name: &'a str,
     rules: Rules,
-    reader: &'a mut dyn Reader,
+    reader: Box<dyn Reader>,
     head: Vec<u8>,
     /// Of the whole head.
     tally: Tally,
     is_ascii_compatible: bool,
 }
 
-/// Gives the split, or why there is none. `bytes` are the file's content, unpacked by `codec`.
-pub fn guess(
-    name: &str,
-    codec: Codec,
-    mut bytes: impl Read,
-    rules: &Rules,
-    reader: &mut dyn Reader,
-) -> Result<std::result::Result<Split, &'static str>> {
+/// `bytes` are the file's content, unpacked by `codec`.
+pub fn guess(name: &str, codec: Codec, mut bytes: impl Read, stage: Stage) -> Result<Guess> {
     // Bad records are the job's to report; here they should not hide the good ones.
-    let rules = Rules { tolerance: Tolerance::ANY, ..rules.clone() };
-    let mut trial = Trial {
-        name,
-        rules,
-        reader,
-        head: Vec::new(),
-        tally: Tally::default(),
-        is_ascii_compatible: true,
-    };
+    let (rules, mut reader) = (Rules { tolerance: Tolerance::ANY, ..stage.rules }, stage.reader);
+    reader.start(&mut Output::nowhere())?;
+    let (head, tally) = Default::default();
+    let mut trial = Trial { name, rules, reader, head, tally, is_ascii_compatible: true };
     let mut markers = Vec::new();
     for size in HEAD_SIZES {
         if trial.tally.good < ENOUGH_RECORDS {
             // A damaged archive is likewise the job's to report.
             let _ =
                 bytes.by_ref().take(size - trial.head.len() as u64).read_to_end(&mut trial.head);
-            markers = trial.survey()?;
+            markers = trial.survey().map_err(|error| error.in_tool(stage.tool))?;
         }
     }
     if !trial.is_ascii_compatible {
@@ -94,11 +87,12 @@ impl Trial<'_> {
         let mut starts: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
         let mut pump = Pump::new(self.rules.clone());
         let input = piece(self.name, &self.head, None);
-        let read = pump.watch(input, self.reader, &mut Output::nowhere(), |before, record| {
-            if starts.len() < MOST_CUTS {
-                starts.push((gap(before).into(), record[..record.len().min(200)].into()));
-            }
-        });
+        let read =
+            pump.watch(input, &mut *self.reader, &mut Output::nowhere(), |before, record| {
+                if starts.len() < MOST_CUTS {
+                    starts.push((gap(before).into(), record[..record.len().min(200)].into()));
+                }
+            });
         if let Err(error) = read
             && error.kind == Kind::Usage
         {
@@ -128,8 +122,11 @@ impl Trial<'_> {
         let mut pump = Pump::new(self.rules.clone());
         let mut read = |bytes: &[u8], context: Option<&Context>| {
             let before = pump.tally.good;
-            let stop =
-                pump.read(piece(self.name, bytes, context), self.reader, &mut Output::nowhere());
+            let stop = pump.read(
+                piece(self.name, bytes, context),
+                &mut *self.reader,
+                &mut Output::nowhere(),
+            );
             Some((stop.ok()?.context?, pump.tally.good - before))
         };
         let (mut start, context, mut seen) =

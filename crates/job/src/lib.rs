@@ -1,13 +1,14 @@
 //! A job: options → survey → plan → engine → audit → publish. docs/architecture.md has the map.
 
 mod audit;
-mod cleanup;
+mod client;
 mod cluster;
 mod cluster_task;
 mod commands;
 mod destination;
 mod foreign;
 mod guess;
+mod janitor;
 mod listing;
 mod local;
 mod options;
@@ -17,50 +18,24 @@ mod plan;
 mod process;
 mod publish;
 mod run;
+mod staging;
 mod storage;
 mod survey;
 mod syntax;
 mod task;
-mod workspace;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::ExitCode;
+use audit::{Report, Summary, Verdict};
+use clap::Parser;
+use options::{Options, Script, Verb};
+use phase::{Command, Grain, Phase};
+use plan::Plan;
+pub use process::program;
+use run::Run;
+use storage::{InputFile, Location, Storage};
 
-use clap::{Args, Parser};
-pub use process::bash;
-
-/// The howdah driver's helper. Its verbs change without notice; run howdah instead
-#[derive(Parser)]
-#[command(name = "howdah-job", version)]
-enum Verb {
-    /// Run a job, given the driver's arguments
-    Run {
-        #[command(flatten)]
-        script: Script,
-        #[arg(last = true)]
-        arguments: Vec<OsString>,
-    },
-    /// Be the mapper or the reducer of the job that was shipped in this folder
-    Task { shipped: PathBuf },
-}
-
-/// What the shell driver decides.
-#[derive(Args)]
-struct Script {
-    #[arg(long)]
-    timestamp: String,
-    /// What comes before the nodes of a document, with {tag} for the root's
-    #[arg(long)]
-    opening: String,
-    /// What comes after them, with {name} for the root's
-    #[arg(long)]
-    closing: String,
-}
-
-pub fn main() -> ExitCode {
+pub fn main() -> std::process::ExitCode {
     let result = match Verb::parse() {
-        Verb::Run { script, arguments } => run::run(&script, arguments),
+        Verb::Run(script) => run::run(script),
         Verb::Task { shipped } => cluster_task::run(&shipped),
     };
     howdah_tools::exit("howdah: ", result)
@@ -69,8 +44,4 @@ pub fn main() -> ExitCode {
 /// Tells the user something, in the driver's name.
 fn say(message: impl AsRef<str>) {
     eprintln!("howdah: {}", howdah_record::one_line(message.as_ref()));
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -15,6 +15,7 @@ use crate::storage::{InputFile, Location, Storage, changed};
 
 #[derive(Default)]
 pub struct Listing {
+    pub paths: Vec<String>,
     /// Each once, in the order given.
     pub files: Vec<InputFile>,
     /// The files and folders that were left out, other than markers.
@@ -22,101 +23,81 @@ pub struct Listing {
     column_files: Vec<InputFile>,
 }
 
-pub fn stamp(metadata: &Metadata) -> String {
+pub fn stamp(metadata: Metadata) -> String {
     format!("{} {}.{}", metadata.ino(), metadata.mtime(), metadata.mtime_nsec())
-}
-
-/// The pattern of a local path, which is literal if something has that very name.
-pub fn local_pattern(path: &Path) -> Result<Pattern> {
-    if path.symlink_metadata().is_ok() { Ok(Pattern::literal(path)) } else { Pattern::parse(path) }
 }
 
 impl Listing {
     pub fn of(paths: &[String], storage: &Storage) -> Result<Self> {
-        let mut listing = Self::default();
+        let mut listing = Self { paths: paths.into(), ..Self::default() };
         for path in paths {
             let before = listing.files.len();
-            let has_matches = match Location::parse(path) {
-                Location::Local(path) => listing.add_local(&local_pattern(&path)?)?,
-                Location::Remote(uri) => listing.add_remote(&uri, storage).map(|()| true)?,
-            };
-            if !has_matches {
-                let error = Error::new(Kind::Io, "no such file, folder or match").in_file(path);
-                return Err(error.advise("a file in HDFS is written hdfs:///path"));
+            match Location::parse(path) {
+                Location::Local(path) => listing.add_local(&path)?,
+                Location::Remote(uri) => listing.add_remote(&uri, storage)?,
             }
             if listing.files.len() == before {
-                return Err(Error::usage(format!(
-                    "{path} holds no files, other than those whose names start with _ or ."
-                )));
+                let problem = "holds no files, other than those whose names start with _ or .";
+                return Err(Error::usage(format!("{path} {problem}")));
             }
         }
         let names: HashSet<_> = listing.files.iter().map(|file| &*file.name).collect();
-        let belongs_to_a_result = |name: &str| {
-            name.strip_suffix(REJECTS_SUFFIX).is_some_and(|result| names.contains(result))
-        };
-        listing.hidden.retain(|name| !belongs_to_a_result(name) && !names.contains(&**name));
+        // The rejects beside a result are a marker of ours.
+        listing.hidden.retain(|name| !names.contains(name.trim_end_matches(REJECTS_SUFFIX)));
         let mut seen = HashSet::new();
         listing.files.retain(|file| seen.insert(file.location.clone()));
         Ok(listing)
     }
 
-    /// Gives whether anything matched.
-    fn add_local(&mut self, pattern: &Pattern) -> Result<bool> {
+    fn add_local(&mut self, given: &Path) -> Result<()> {
+        let pattern = Pattern::parse(given)?;
         let is_here = pattern.root.as_os_str().is_empty();
         let root = if is_here { Path::new(".") } else { &pattern.root };
-        let mut has_matches = false;
         let mut walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        while let Some(entry) = walk.next().filter(|_| root.symlink_metadata().is_ok()) {
-            let path = entry
-                .as_ref()
-                .map_or_else(|error| error.path().unwrap_or(root), |entry| entry.path());
-            let relative = path.strip_prefix(root).unwrap_or(path);
-            let (fate, name) = (
-                pattern.fate(relative),
-                if is_here { relative } else { path }.display().to_string(),
-            );
+        let (exists, mut has_matches) = (root.exists() && !given.as_os_str().is_empty(), false);
+        while let Some(entry) = walk.next().filter(|_| exists) {
+            let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
+            let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
+            let path = path.unwrap_or(root).to_owned();
+            let relative = path.strip_prefix(root).unwrap_or(&path);
+            let name = if is_here { relative } else { &path }.display().to_string();
+            let fate = pattern.fate(relative);
             has_matches |= !matches!(fate, Fate::Outside | Fate::OnTheWay);
             match fate {
-                Fate::Marker if path.ends_with(COLUMNS_FILE) => {
-                    self.column_files.push(local_file(name, path)?)
-                }
-                Fate::Hidden => self.hidden.push(name),
-                Fate::Outside | Fate::Marker => {}
-                Fate::OnTheWay if !path.is_dir() => {}
-                Fate::OnTheWay | Fate::Read => {
-                    let entry = entry.map_err(|error| Error::io(&name)(error.into()))?;
-                    if !entry.file_type().is_dir() {
-                        self.files.push(local_file(name, entry.path())?);
-                    }
+                Fate::Read if !path.is_dir() => self.files.push(local_file(name, &path)?),
+                Fate::Read | Fate::OnTheWay if path.is_dir() => {
+                    entry.map_err(|error| Error::io(name)(error.into()))?;
                     continue;
                 }
+                Fate::Marker if path.ends_with(COLUMNS_FILE) => {
+                    self.column_files.push(local_file(name, &path)?);
+                }
+                Fate::Hidden => self.hidden.push(name),
+                _ => {}
             }
-            if entry.is_ok_and(|entry| entry.file_type().is_dir()) {
+            if is_folder {
                 walk.skip_current_dir();
             }
         }
-        Ok(has_matches)
+        let absent = Error::new(Kind::Io, "no such file, folder or match").about(given.display());
+        has_matches.then_some(()).ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
     }
 
     /// Hadoop does the matching, and lists the matches to any depth.
     fn add_remote(&mut self, uri: &str, storage: &Storage) -> Result<()> {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
-        let lines = storage.fs(&["-ls", "-R", uri]).map_err(|error| error.advise(advice))?;
-        let pattern = Pattern::parse(Path::new(split_uri(uri).1))?;
-        for file in lines.lines().filter_map(remote_file) {
-            let relative: PathBuf = Path::new(split_uri(&file.name).1)
-                .iter()
-                .skip(pattern.root.iter().count())
-                .collect();
-            let is_in_the_open =
-                || relative.parent().is_some_and(|folder| pattern.concealment(folder).is_none());
+        let advise =
+            |error: Error| if error.kind == Kind::Io { error.advise(advice) } else { error };
+        let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
+        for file in storage.fs(&["-ls", "-R", uri]).map_err(advise)?.lines().flat_map(remote_file) {
+            let names = Path::new(split_uri(&file.name).1).iter();
+            let relative: PathBuf = names.skip(pattern.root.iter().count()).collect();
+            let is_in_view = pattern.concealment(&relative.with_file_name("")).is_none();
             match pattern.concealment(&relative) {
                 None => self.files.push(file),
                 Some(Fate::Hidden) => self.hidden.push(file.name),
-                Some(_) if relative.ends_with(COLUMNS_FILE) && is_in_the_open() => {
-                    self.column_files.push(file)
-                }
-                Some(_) => {}
+                _ if is_in_view && relative.ends_with(COLUMNS_FILE) => self.column_files.push(file),
+                _ => {}
             }
         }
         Ok(())
@@ -124,32 +105,29 @@ impl Listing {
 
     /// What an earlier job's `_columns` says of the files.
     pub fn schema(&self, storage: &Storage) -> Result<Schema> {
-        let (column_files, mut columns) = (Vec::from_iter(&self.column_files), None);
-        storage.read_each(&column_files, |file, bytes| {
+        let (lists, mut columns) = (Vec::from_iter(&self.column_files), None);
+        storage.read_each(&lists, |file, bytes| {
             let row = io::read_to_string(bytes).map_err(Error::io(&file.name))?;
             let names = tsv::split_names(row.trim_end_matches(['\n', '\r']).as_bytes());
-            if *columns.get_or_insert_with(|| names.clone()) == names {
-                return Ok(());
-            }
-            Err(Error::usage(format!(
-                "{} names other columns than {}",
-                file.name, column_files[0].name
-            )))
+            let is_same = *columns.get_or_insert_with(|| names.clone()) == names;
+            let problem = format!("{} names other columns than {}", file.name, lists[0].name);
+            is_same.then_some(()).ok_or(Error::usage(problem))
         })?;
-        let folder = |file: &InputFile| Path::new(&file.name).parent().map(Path::to_owned);
+        let folder = |file: &InputFile| Path::new(&file.name).with_file_name("");
         let folders: HashSet<_> = self.column_files.iter().map(folder).collect();
         let are_all_ours = self.files.iter().all(|file| folders.contains(&folder(file)));
         Ok(Schema::of(if are_all_ours { Format::Rows } else { Format::Unknown }, columns))
     }
 
     /// Fails if a file has been written to, replaced or removed since it was listed.
-    pub fn check_unchanged(&self, paths: &[String], storage: &Storage) -> Result<()> {
-        let now = Self::of(paths, storage).map_err(|error| error.about("the input has changed"))?;
+    pub fn check_unchanged(&self, storage: &Storage) -> Result<()> {
+        let now =
+            Self::of(&self.paths, storage).map_err(|error| error.about("the input changed"))?;
+        let state = |file: &InputFile| (file.size, file.stamp.clone());
         let now: HashMap<_, _> =
-            now.files.iter().map(|file| (&file.location, (file.size, &file.stamp))).collect();
-        let is_changed =
-            |file: &&InputFile| now.get(&file.location) != Some(&(file.size, &file.stamp));
-        self.files.iter().find(is_changed).map_or(Ok(()), |file| Err(changed(&file.name)))
+            now.files.iter().map(|file| (&file.location, state(file))).collect();
+        let other = self.files.iter().find(|file| now.get(&file.location) != Some(&state(file)));
+        other.map_or(Ok(()), |file| Err(changed(&file.name)))
     }
 }
 
@@ -160,31 +138,18 @@ fn local_file(name: String, path: &Path) -> Result<InputFile> {
         return Err(Error::usage(problem).advise("pipe a stream straight into the tools"));
     }
     let path = File::open(path).and_then(|_| path.canonicalize()).map_err(Error::io(&name))?;
-    Ok(InputFile {
-        name,
-        location: Location::Local(path),
-        size: metadata.len(),
-        stamp: stamp(&metadata),
-        split: None,
-    })
+    let (location, size) = (Location::Local(path), metadata.len());
+    Ok(InputFile { name, location, size, stamp: stamp(metadata), split: None })
 }
 
 /// From `-rw-r--r-- 3 user group SIZE DATE TIME URI`. Some stores leave out the user and the
 /// group, so this counts from the URI.
 fn remote_file(line: &str) -> Option<InputFile> {
     let (facts, uri) = line.split_at(line[..line.find(":/")?].rfind(' ')? + 1);
-    let [.., size, date, time] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
-        return None;
-    };
+    let [.., size, date, time] = Vec::from_iter(facts.split_whitespace())[..] else { return None };
     let (size, stamp) = (size.parse().ok()?, format!("{date} {time}"));
-    let location = Location::Remote(uri.into());
-    line.starts_with('-').then(|| InputFile {
-        name: uri.into(),
-        location,
-        size,
-        stamp,
-        split: None,
-    })
+    let (name, location) = (uri.into(), Location::Remote(uri.into()));
+    line.starts_with('-').then_some(InputFile { name, location, size, stamp, split: None })
 }
 
 #[cfg(test)]
@@ -201,7 +166,8 @@ mod tests {
         for name in ["b", "a", "a.rejects.jsonl", "_SUCCESS", "_c", ".git/d", "_columns"] {
             fs::write(at(name), "x\ty\n").unwrap();
         }
-        let (paths, storage) = ([at(""), at("a")], Storage(None));
+        let (paths, storage) =
+            ([at(""), at("a")], Storage(howdah_hadoop::installation::Hadoop::new(&[], false)));
         let listing = Listing::of(&paths, &storage).unwrap();
         assert_eq!(
             Vec::from_iter(listing.files.iter().map(|file| file.name.clone())),
@@ -213,9 +179,9 @@ mod tests {
             Ok(Schema::of(Format::Rows, Some(vec!["x".into(), "y".into()])))
         );
 
-        assert_eq!(listing.check_unchanged(&paths, &storage), Ok(()));
+        assert_eq!(listing.check_unchanged(&storage), Ok(()));
         fs::rename(at("_c"), at("b")).unwrap();
-        assert_eq!(listing.check_unchanged(&paths, &storage), Err(changed(&at("b"))));
+        assert_eq!(listing.check_unchanged(&storage), Err(changed(&at("b"))));
     }
 
     #[test]

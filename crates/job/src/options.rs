@@ -4,12 +4,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{ArgGroup, Args, Command, CommandFactory, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
 use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
-use howdah_write::{Dialect, Root};
-
-use crate::storage::Location;
+use howdah_write::Root;
 
 const CONVERT: &str = r#"Examples:
   $ howdah convert --input samples/properties.xml --to - --map 'xml2json --record property | json2tsv -f property.name' --finish 'sort | head -1'
@@ -27,23 +26,46 @@ const JOIN: &str = r#"Examples:
   $ howdah join --left samples/videos.csv --left-map 'csv2tsv -f category_id,views' --right samples/categories.json --right-map 'json2tsv --member id -f id' --type anti --to -
   99	12"#;
 
+/// The howdah driver's helper. Its verbs change without notice; run howdah instead
+#[derive(Parser)]
+#[command(name = "howdah-job", version)]
+pub enum Verb {
+    /// Run a job
+    Run(Script),
+    /// Be the mapper or the reducer of the job that was shipped in this folder
+    Task { shipped: PathBuf },
+}
+
+/// What the shell driver passes on.
+#[derive(Args)]
+pub struct Script {
+    pub timestamp: String,
+    /// What comes before the nodes of a document, with {tag} for the root's
+    pub opening: String,
+    /// What comes after them, with {name} for the root's
+    pub closing: String,
+    #[arg(last = true)]
+    pub arguments: Vec<OsString>,
+}
+
 /// Run a pipeline of howdah's tools over files, by pipe or on Hadoop Streaming
 #[derive(Parser)]
 #[command(name = "howdah", version, after_help = format!("{CONVERT}\n\n{EXIT_CODES}"), disable_help_subcommand = true)]
 struct Driver {
     #[command(subcommand)]
-    verb: Verb,
+    front: Front,
 }
 
+/// The verbs are fronts to one flow: map → join → group → finish.
 #[derive(Subcommand)]
-enum Verb {
+enum Front {
     /// Pass every record through a pipeline
     #[command(after_help = CONVERT)]
     Convert {
         #[command(flatten)]
         source: Input,
         #[command(flatten)]
-        common: Common,
+        options: Options,
     },
     /// Write one XML document, from a pipeline that writes its nodes
     #[command(after_help = XML, mut_arg("map", |flag| flag.required(true)))]
@@ -51,7 +73,7 @@ enum Verb {
         #[command(flatten)]
         source: Input,
         #[command(flatten)]
-        common: Common,
+        options: Options,
     },
     /// Aggregate the rows of a pipeline
     #[command(after_help = GROUP)]
@@ -62,7 +84,7 @@ enum Verb {
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
         group: String,
         #[command(flatten)]
-        common: Common,
+        options: Options,
     },
     /// Join the rows of two pipelines on their first columns
     #[command(after_help = JOIN)]
@@ -78,7 +100,7 @@ enum Verb {
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
         group: Option<String>,
         #[command(flatten)]
-        common: Common,
+        options: Options,
     },
 }
 
@@ -116,7 +138,17 @@ struct Sides {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").args(["output", "to"]).required(true).multiple(true))]
-pub struct Common {
+pub struct Options {
+    #[arg(skip)]
+    pub verb: &'static str,
+    /// One, or a join's left and right.
+    #[arg(skip)]
+    pub sources: Vec<Source>,
+    #[arg(skip)]
+    pub join: Option<(Join, Strategy)>,
+    #[arg(skip)]
+    pub group: Option<String>,
+
     /// The names of the rows' columns, if the pipeline ends with a command that is not ours
     #[arg(long, value_name = "NAMES")]
     pub columns: Option<String>,
@@ -133,10 +165,10 @@ pub struct Common {
     pub bad: BadRecordFlags,
 
     /// Write DIR/<UTC timestamp>/part-*, and print that path
-    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    #[arg(long, value_name = "DIR", value_parser = Text::new(), help_heading = "Output")]
     pub output: Option<String>,
     /// Write one local file, complete or not at all; {timestamp} is filled in, and - is stdout
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(long, value_name = "FILE", value_parser = Text::new(), help_heading = "Output")]
     pub to: Option<String>,
     /// Replace that file if it exists
     #[arg(long, requires = "to", help_heading = "Output")]
@@ -194,75 +226,43 @@ enum EngineName {
     Hadoop,
 }
 
-/// The verbs are fronts to one flow: map → join → group → finish.
-pub struct Options {
-    pub verb: &'static str,
-    /// One, or a join's left and right.
-    pub sources: Vec<Source>,
-    pub join: Option<(Join, Strategy)>,
-    pub group: Option<String>,
-    pub common: Common,
-}
-
 pub struct Source {
     pub name: &'static str,
     pub paths: Vec<String>,
-    /// The flag that gives `map`.
-    pub flag: &'static str,
     pub map: Option<String>,
     pub columns: Option<String>,
 }
 
 impl Options {
-    pub fn command() -> Command {
+    pub fn definition() -> Command {
         Driver::command()
     }
 
     /// Exits after a mistake or `--help`.
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Self {
-        let of_one_source = |verb, Input { input, map }, group, common| {
-            let source = Source { name: "map", paths: input, flag: "--map", map, columns: None };
-            Self { verb, sources: vec![source], join: None, group, common }
+        let side = |name, paths, map, columns| Source { name, paths, map, columns };
+        let of_one = |verb, Input { input, map }, group, options| {
+            let sources = vec![side("map", input, map, None)];
+            Self { verb, sources, group, ..options }
         };
-        match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).verb {
-            Verb::Convert { source, common } => of_one_source("convert", source, None, common),
-            Verb::Xml { source, common } => of_one_source("xml", source, None, common),
-            Verb::Group { source, group, common } => {
-                of_one_source("group", source, Some(group), common)
+        match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).front {
+            Front::Convert { source, options } => of_one("convert", source, None, options),
+            Front::Xml { source, options } => of_one("xml", source, None, options),
+            Front::Group { source, group, options } => {
+                of_one("group", source, Some(group), options)
             }
-            Verb::Join { sides, join, strategy, group, common } => {
-                let side =
-                    |name, paths, flag, map, columns| Source { name, paths, flag, map, columns };
-                let sources = vec![
-                    side("left", sides.left, "--left-map", sides.left_map, sides.left_columns),
-                    side("right", sides.right, "--right-map", sides.right_map, sides.right_columns),
-                ];
-                Self {
-                    verb: "join",
-                    sources,
-                    join: Some((join.join(JoinType::Inner), strategy)),
-                    group,
-                    common,
-                }
+            Front::Join { sides, join, strategy, group, options } => {
+                let left = side("left", sides.left, sides.left_map, sides.left_columns);
+                let right = side("right", sides.right, sides.right_map, sides.right_columns);
+                let join = Some((join.join(JoinType::Inner), strategy));
+                Self { verb: "join", sources: vec![left, right], join, group, ..options }
             }
         }
     }
 
-    fn paths(&self) -> impl Iterator<Item = &String> {
-        self.sources.iter().flat_map(|source| &source.paths).chain(&self.common.output)
-    }
-
     pub fn runs_on_hadoop(&self) -> bool {
-        let has_uri =
-            || self.paths().any(|path| path.contains("://") || path.starts_with("file:/"));
-        self.common.engine.engine.map_or_else(has_uri, |name| name == EngineName::Hadoop)
-    }
-
-    pub fn needs_hadoop(&self) -> bool {
-        self.runs_on_hadoop() || self.paths().any(|path| Location::parse(path).is_remote())
-    }
-
-    pub fn is_for_hive(&self) -> bool {
-        self.common.table.dialect == Some(Dialect::Hive)
+        let mut paths = self.sources.iter().flat_map(|source| &source.paths).chain(&self.output);
+        let has_uri = paths.any(|path| path.contains("://") || path.starts_with("file:/"));
+        self.engine.engine.map_or(has_uri, |name| name == EngineName::Hadoop)
     }
 }

@@ -10,9 +10,8 @@ use howdah_record::{Error, Result};
 pub const COLUMNS_FILE: &str = "_columns";
 /// Beside a result of `--to`.
 pub const REJECTS_SUFFIX: &str = ".rejects.jsonl";
-/// Hadoop's markers and our own, whose absence from a job needs no mention.
-const MARKERS: [&str; 6] =
-    ["_SUCCESS", "_temporary", "_logs", "_rejects.jsonl", ".howdah-", COLUMNS_FILE];
+/// How Hadoop's markers and our own start. Leaving those out needs no mention.
+const MARKERS: [&str; 6] = ["_SUCCESS", "_temporary", "_logs", "_rejects", ".howdah-", "_columns"];
 
 pub struct Pattern {
     /// The path up to its first wildcard.
@@ -34,24 +33,21 @@ pub enum Fate {
 }
 
 impl Pattern {
-    pub fn literal(path: &Path) -> Self {
-        Self { root: path.into(), globs: Vec::new() }
-    }
-
+    /// What exists on this machine under that very name has no wildcards.
     pub fn parse(path: &Path) -> Result<Self> {
-        let is_plain = |name: &&OsStr| !name.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
-        let root: PathBuf = path.iter().take_while(is_plain).collect();
-        let globs = path.iter().skip_while(is_plain).map(|name| {
-            let glob = Glob::new(&name.to_string_lossy());
-            glob.map(|glob| glob.compile_matcher()).map_err(|error| Error::usage(error.to_string()))
-        });
-        Ok(Self { root, globs: globs.collect::<Result<_>>()? })
+        let exists = path.symlink_metadata().is_ok();
+        let is_plain =
+            |name: &&OsStr| exists || !name.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
+        let compile = |name: &OsStr| Ok(Glob::new(&name.to_string_lossy())?.compile_matcher());
+        let globs: std::result::Result<_, _> =
+            path.iter().skip_while(is_plain).map(compile).collect();
+        let globs = globs.map_err(|error: globset::Error| Error::usage(error.to_string()))?;
+        Ok(Self { root: path.iter().take_while(is_plain).collect(), globs })
     }
 
     /// For a path below the root.
     pub fn fate(&self, relative: &Path) -> Fate {
-        let names: Vec<_> = relative.iter().collect();
-        match reach(&self.globs, &names) {
+        match reach(&self.globs, &Vec::from_iter(relative)) {
             Fate::Outside => Fate::Outside,
             reached => self.concealment(relative).unwrap_or(reached),
         }
@@ -59,20 +55,14 @@ impl Pattern {
 
     /// Why a path below the root is left out even if it matches. What the user spelt is not.
     pub fn concealment(&self, relative: &Path) -> Option<Fate> {
-        relative.iter().map(OsStr::to_string_lossy).find_map(|name| {
-            let mut spelt = self.globs.iter().filter(|glob| glob.is_match(&*name));
-            if !is_concealed(&name) || spelt.any(|glob| is_concealed(glob.glob().glob())) {
-                return None;
-            }
-            let is_marker =
-                MARKERS.iter().any(|marker| name.starts_with(marker)) || name.ends_with(".crc");
-            Some(if is_marker { Fate::Marker } else { Fate::Hidden })
-        })
+        let hides = |name: &str| name.starts_with(['_', '.']) || name.ends_with(REJECTS_SUFFIX);
+        let spelling = || self.globs.iter().filter(|glob| hides(glob.glob().glob()));
+        let mut names = relative.iter().map(OsStr::to_string_lossy);
+        let name =
+            names.find(|name| hides(name) && !spelling().any(|glob| glob.is_match(&**name)))?;
+        let is_marker = MARKERS.iter().any(|start| name.starts_with(start));
+        Some(if is_marker || name.ends_with(".crc") { Fate::Marker } else { Fate::Hidden })
     }
-}
-
-fn is_concealed(name: &str) -> bool {
-    name.starts_with(['_', '.']) || name.ends_with(REJECTS_SUFFIX)
 }
 
 fn reach(globs: &[GlobMatcher], names: &[&OsStr]) -> Fate {

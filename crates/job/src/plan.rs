@@ -1,13 +1,14 @@
 //! Turns the options and the survey into phases: map → join → group → finish. It does no I/O.
 
 use howdah_ops::join::{Join, Side};
-use howdah_record::{Error, Format, Result, Schema};
-use howdah_tools::{Host, Recipe, Scope, Setting, flags};
-use howdah_write::Root;
+use howdah_record::{Error, Format, Result, list};
+use howdah_tools::flags::{self, TableFlags};
+use howdah_tools::{Host, Scope, Setting};
+use howdah_write::{Dialect, Root};
 
-use crate::options::{Options, Strategy};
-use crate::phase::Phase;
+use crate::options::Strategy;
 use crate::survey::Survey;
+use crate::{Command, Options, Phase};
 
 /// A side this small is worth trying to hold in each mapper.
 const BROADCAST_INPUT_BYTES: u64 = 32 << 20;
@@ -15,8 +16,7 @@ const BROADCAST_FILES: usize = 32;
 
 #[derive(Default)]
 pub struct Plan {
-    /// One side of a join, which runs on the client first, and which the last map stage of the
-    /// other side holds in memory.
+    /// One side of a join, which runs on the client first, for the other side's tasks to hold.
     pub table: Option<Phase>,
     pub maps: Vec<Phase>,
     /// Each follows a shuffle.
@@ -25,48 +25,54 @@ pub struct Plan {
     pub finish: Option<Phase>,
     /// What goes round the result.
     pub root: Option<Root>,
-    pub output: Schema,
+}
+
+/// A command that the driver adds, with flags that name columns if those are known.
+pub fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
+    let flags = names.iter().filter_map(|(flag, names)| {
+        let quoted: Vec<_> = names.as_ref()?.iter().map(|name| list::quoted(name)).collect();
+        Some(format!("{flag}={}", quoted.join(",")))
+    });
+    command.split(' ').map(String::from).chain(flags).collect()
 }
 
 impl Plan {
-    /// Without `may_broadcast`, a join is shuffled whatever the sizes of its sides.
-    pub fn new(options: &Options, survey: &Survey, may_broadcast: bool) -> Result<Self> {
+    /// `table` is the file for a join's held side. Without one, both sides are shuffled.
+    pub fn new(options: &Options, survey: &Survey, table: Option<&str>) -> Result<Self> {
         let mut plan = Self::default();
-        for (source, surveyed) in options.sources.iter().zip(&survey.sources) {
-            let mut map = surveyed.phase.clone();
-            map.push_commands(&surveyed.commands)?;
-            map.name_columns(names(&source.columns))?;
-            plan.maps.push(map);
+        for ((map, commands), source) in survey.maps.iter().zip(&options.sources) {
+            plan.maps.push(map.clone());
+            commands.iter().try_for_each(|command| plan.last().push(command.clone()))?;
+            plan.last().name_columns(flags::names(source.columns.as_slice()))?;
         }
         if let Some((join, strategy)) = options.join {
-            plan.join(join, if may_broadcast { strategy } else { Strategy::Shuffle })?;
+            plan.join(join, strategy, table)?;
         }
         // --columns names these rows, unless they have names and a --finish may need it instead.
-        let mut columns = names(&options.common.columns);
-        if survey.finish.is_none() || plan.last().output.columns.is_none() {
+        let mut columns = flags::names(options.columns.as_slice());
+        if survey.finish.is_none() || plan.last().output().columns.is_none() {
             plan.last().name_columns(columns.take())?;
         }
-        if let Some(words) = &survey.group {
+        if let Some(partial) = &survey.group {
             plan.last().require(Format::Rows, "--group")?;
-            plan.last().push(Recipe::Tool(words.clone()))?;
-            plan.reduce("group", Recipe::Merge(words.clone()))?;
-        }
-        if plan.last().stages.is_empty() {
-            plan.last().push(Recipe::Rows)?;
+            plan.last().push(Command::Ours(partial.clone()))?;
+            plan.reduce("group", [&ours("groupby --second-half", &[]), &partial[2..]].concat())?;
+        } else if plan.last().stages.is_empty() {
+            plan.last().push(Command::Ours(ours("rows", &[])))?;
         }
         if let Some(commands) = &survey.finish {
-            let setting = Setting {
+            let next = Setting {
                 host: Host::Client,
                 scope: Scope::Everything,
-                ..plan.last().setting.clone()
+                ..plan.last().next.clone()
             };
-            let mut finish = Phase::new("finish", setting, plan.last().output.clone());
-            finish.push_commands(commands)?;
+            let finish =
+                plan.finish.insert(Phase { name: "finish".into(), next, ..Phase::default() });
+            commands.iter().try_for_each(|command| finish.push(command.clone()))?;
             finish.name_columns(columns)?;
-            plan.finish = Some(finish);
         }
-        plan.end(options)?;
-        Ok(plan)
+        plan.shape_rows(options.table)?;
+        plan.choose_root(options).map(|()| plan)
     }
 
     pub fn phases(&self) -> impl Iterator<Item = &Phase> {
@@ -74,85 +80,89 @@ impl Plan {
     }
 
     fn last(&mut self) -> &mut Phase {
-        let last = self.maps.iter_mut().chain(&mut self.reduces).chain(&mut self.finish).last();
-        last.expect("every job has a map")
+        let phases = self.maps.iter_mut().chain(&mut self.reduces).chain(&mut self.finish);
+        phases.last().expect("every job has a map")
     }
 
-    fn reduce(&mut self, name: &str, recipe: Recipe) -> Result<()> {
-        let setting = Setting { scope: Scope::Keys, ..self.last().setting.clone() };
-        let mut phase = Phase::new(name, setting, self.last().output.clone());
-        phase.push(recipe).map(|()| self.reduces.push(phase))
+    fn reduce(&mut self, name: &str, words: Vec<String>) -> Result<()> {
+        let next = Setting { scope: Scope::Keys, ..self.last().next.clone() };
+        self.reduces.push(Phase { name: name.into(), next, ..Phase::default() });
+        self.last().push(Command::Ours(words))
     }
 
-    fn join(&mut self, join: Join, strategy: Strategy) -> Result<()> {
-        let names = [0, 1].map(|side| self.maps[side].output.columns.clone());
-        for side in [Side::Left, Side::Right] {
-            self.maps[side as usize].require(Format::Rows, &format!("--{}-map", side.name()))?;
+    fn join(&mut self, join: Join, strategy: Strategy, table: Option<&str>) -> Result<()> {
+        let names = [0, 1].map(|side| self.maps[side].output().columns.clone());
+        for (side, map) in [Side::Left, Side::Right].into_iter().zip(&self.maps) {
+            map.require(Format::Rows, &format!("--{}-map", map.name))?;
             let is_padded = join.kind.pairs_rows() && join.kind.keeps_unmatched(side.other());
-            if is_padded && names[side as usize].is_none() {
-                return Err(Error::usage("an outer join must know the columns that it pads")
-                    .advise(format!("give --{}-columns a,b,c", side.name())));
+            if is_padded && map.output().columns.is_none() {
+                let error = Error::usage("an outer join must know the columns that it pads");
+                return Err(error.advise(format!("give --{}-columns a,b,c", map.name)));
             }
         }
-        let Some(held) = self.side_to_hold(join, strategy)? else {
-            for (map, side) in self.maps.iter_mut().zip([Side::Left, Side::Right]) {
-                map.push(Recipe::Tag(join, Some(side)))?;
-            }
-            return self.reduce("join", Recipe::Join(join, names));
+        let mapper = |map: &Phase| format!("join-mapper --side {} {join}", map.name);
+        let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
+            self.maps
+                .iter_mut()
+                .try_for_each(|map| map.push(Command::Ours(ours(&mapper(map), &[]))))?;
+            let sides = [("--left-columns", &names[0]), ("--right-columns", &names[1])];
+            return self.reduce("join", ours(&format!("join-reducer {join}"), &sides));
         };
-        self.table.insert(self.maps.remove(held as usize)).push(Recipe::Tag(join, None))?;
-        self.maps[0].push(Recipe::Broadcast(join, held.other(), names[held as usize].clone()))
+        let check = ours(&format!("rows --key-fields {}", join.key_fields), &[]);
+        self.table.insert(self.maps.remove(held)).push(Command::Ours(check))?;
+        let words = ours(&mapper(&self.maps[0]), &[("--table-columns", &names[held])]);
+        self.last().push(Command::Ours([words, vec![format!("--table={file}")]].concat()))
     }
 
     /// No one task knows which held rows matched, so a side that keeps its unmatched ones streams.
-    fn side_to_hold(&self, join: Join, strategy: Strategy) -> Result<Option<Side>> {
-        let may_be_held = |side: &Side| {
-            !join.kind.keeps_unmatched(*side) && (*side == Side::Right || join.kind.pairs_rows())
-        };
-        let sides = [Side::Right, Side::Left].into_iter().filter(may_be_held);
-        let smaller = sides.min_by_key(|&side| self.maps[side as usize].input_bytes());
-        let is_small = |side: &Side| {
-            let map = &self.maps[*side as usize];
+    fn side_to_hold(&self, Join { kind, .. }: Join, strategy: Strategy) -> Result<Option<usize>> {
+        let sides = [Side::Right].into_iter().chain(kind.pairs_rows().then_some(Side::Left));
+        let sides = sides.filter(|&side| !kind.keeps_unmatched(side)).map(|side| side as usize);
+        let smaller = sides.min_by_key(|&side| self.maps[side].input_bytes());
+        let is_small = |map: &Phase| {
             map.input_bytes() <= BROADCAST_INPUT_BYTES && map.inputs.len() <= BROADCAST_FILES
         };
-        match strategy {
-            Strategy::Shuffle => Ok(None),
-            Strategy::Auto => Ok(smaller.filter(is_small)),
-            Strategy::Broadcast => smaller.map(Some).ok_or_else(|| {
-                Error::usage(
-                    "a full join cannot be broadcast, as both sides keep their unmatched rows",
-                )
-                .advise("use --strategy shuffle")
-            }),
+        let full = "a full join cannot be broadcast, as both sides keep their unmatched rows";
+        match (strategy, smaller) {
+            (Strategy::Broadcast, None) => Err(Error::usage(full).advise("use --strategy shuffle")),
+            (Strategy::Broadcast, _) => Ok(smaller),
+            (Strategy::Auto, _) => Ok(smaller.filter(|&side| is_small(&self.maps[side]))),
+            (Strategy::Shuffle, _) => Ok(None),
         }
     }
 
-    /// Applies `--dialect`, and checks `--header` and `--root`.
-    fn end(&mut self, options: &Options) -> Result<()> {
-        let (table, has_finish, last) = (options.common.table, self.finish.is_some(), self.last());
-        if table.header || table.dialect.is_some() {
-            last.require(Format::Rows, if table.header { "--header" } else { "--dialect" })?;
-            if last.output.columns.is_none() && (table.header || options.is_for_hive()) {
-                return Err(Error::usage("the names of the columns are unknown")
-                    .advise("give --columns a,b,c"));
-            }
-            last.end_in(table.dialect)?;
+    /// The last stage writes the dialect, so one of ours is added after a foreign command.
+    fn shape_rows(&mut self, TableFlags { header, dialect }: TableFlags) -> Result<()> {
+        let last = self.last();
+        if !header && dialect.is_none() {
+            return Ok(());
         }
-        let own_root = last.output.root.as_deref().map(str::parse).transpose()?;
-        let root = options.common.root.clone().or(own_root);
-        if root.is_some() {
-            last.require(Format::Nodes, "--root")?;
-        } else if options.verb == "xml" && !has_finish && last.output.format != Format::Document {
-            return Err(Error::usage("a document needs a root")
-                .advise("give --root NAME, or use howdah convert for bare nodes"));
+        last.require(Format::Rows, if header { "--header" } else { "--dialect" })?;
+        if last.output().columns.is_none() && (header || dialect == Some(Dialect::Hive)) {
+            let error = Error::usage("the names of the columns are unknown");
+            return Err(error.advise("give --columns a,b,c"));
+        } else if !last.ends_with_ours() {
+            last.push(Command::Ours(ours("rows", &[])))?;
         }
-        (self.output, self.root) = (last.output.clone(), root);
+        last.stages.iter_mut().rev().take(1).for_each(|(_, setting)| setting.dialect = dialect);
+        last.next.input.format = TableFlags { header: false, dialect }.format();
         Ok(())
     }
-}
 
-fn names(flag: &Option<String>) -> Option<Vec<String>> {
-    flags::names(flag.as_slice())
+    fn choose_root(&mut self, options: &Options) -> Result<()> {
+        let output = self.last().output().clone();
+        self.root = options.root.clone().or(output.root.map(|root| root.parse()).transpose()?);
+        if self.root.is_some() {
+            self.last().require(Format::Nodes, "--root")?;
+        } else if options.verb == "xml"
+            && self.finish.is_none()
+            && output.format != Format::Document
+        {
+            let advice = "give --root NAME, or use howdah convert for bare nodes";
+            return Err(Error::usage("a document needs a root").advise(advice));
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -173,11 +183,23 @@ mod tests {
             arguments = arguments.replace(name, path.to_str().unwrap());
         }
         let options = Options::parse(shlex::split(&arguments).unwrap().into_iter().map(Into::into));
-        Plan::new(&options, &Survey::new(&options, &Storage(None), folder.path())?, true)
+        Plan::new(
+            &options,
+            &Survey::new(
+                &options,
+                &Storage(howdah_hadoop::installation::Hadoop::new(&[], false)),
+                folder.path(),
+            )?,
+            Some("table"),
+        )
     }
 
     fn outline(arguments: &str) -> Vec<String> {
-        plan(arguments).unwrap().phases().map(|phase| format!("{}: {phase}", phase.name)).collect()
+        plan(arguments)
+            .unwrap()
+            .phases()
+            .map(|phase| format!("{}: {}", phase.name, phase.pipeline()))
+            .collect()
     }
 
     fn grain(flags: &str) -> Option<Grain> {
@@ -198,8 +220,12 @@ mod tests {
 
     #[test]
     fn names_follow_the_rows_as_far_as_they_are_certain() {
-        let columns =
-            |map| plan(&format!("convert --input SMALL --map '{map}'")).unwrap().output.columns;
+        let columns = |map| {
+            plan(&format!("convert --input SMALL --map '{map}'")).unwrap().maps[0]
+                .output()
+                .columns
+                .clone()
+        };
         assert_eq!(columns("json2tsv -f x,y | sort"), Some(vec!["x".into(), "y".into()]));
         assert_eq!(columns("csv2tsv -f 2"), Some(vec!["b".into()]));
         assert_eq!(columns("json2tsv -f x,y | cut -f 2"), None);
@@ -226,7 +252,7 @@ mod tests {
                 "left: join-mapper --side left --type inner --key-fields 1",
                 "right: join-mapper --side right --type inner --key-fields 1",
                 "join: join-reducer --type inner --key-fields 1 | groupby --partial --count",
-                "group: groupby --merge --count",
+                "group: groupby --second-half --count",
             ]
         );
     }

@@ -1,186 +1,186 @@
 //! The life of one run.
 
-use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use howdah_hadoop::installation::Hadoop;
-use howdah_record::{Error, Kind, Result};
-use rustix::io::Errno;
+use howdah_record::{BOM, Error, Kind, Result};
 
-use crate::audit::Summary;
 use crate::destination::Destination;
-use crate::local::Local;
-use crate::options::{Options, Strategy};
-use crate::phase::{Grain, Phase};
-use crate::plan::Plan;
-use crate::publish::{Parts, Publisher, concatenate};
-use crate::storage::Storage;
+use crate::options::Strategy;
+use crate::publish::{self, Parts};
+use crate::storage::names_in;
 use crate::survey::Survey;
-use crate::workspace::{USERS_FILES, Workspace, side_file};
-use crate::{Script, cleanup, cluster, say};
+use crate::{Grain, Options, Phase, Plan, Script, Storage, Summary, cluster, janitor, local, say};
 
+/// In the shipped folder: what `--file` names.
+pub const USERS_FILES: &str = "files";
 /// With `--strategy auto`, a larger table is not held in memory.
 const BROADCAST_TABLE_BYTES: u64 = 32 << 20;
 const BROADCAST_TABLE_ROWS: u64 = 1_000_000;
 
-pub fn run(script: &Script, arguments: Vec<OsString>) -> Result<()> {
-    if let Some(written) =
-        howdah_tools::manual::write_if_asked(arguments.iter().cloned(), Options::command)
-    {
+pub struct Run {
+    pub script: Script,
+    pub options: Options,
+    pub destination: Destination,
+    pub storage: Storage,
+    pub scratch: PathBuf,
+    /// Where parts are written: on the destination's file system, so that publishing is renaming.
+    pub landing: PathBuf,
+    /// What a task needs besides its input. It travels to the cluster.
+    pub shipped: PathBuf,
+    pub summary: Summary,
+}
+
+pub fn run(script: Script) -> Result<()> {
+    let arguments = || script.arguments.iter().cloned();
+    if let Some(written) = howdah_tools::manual::write_if_asked(arguments(), Options::definition) {
         return written;
     }
-    let options = Options::parse(arguments.into_iter());
-    let destination = Destination::new(&options.common, &script.timestamp)?;
-    cleanup::follow_the_driver()?;
-    let result = run_job(script, &options, &destination)
-        .map_err(|error| explain_lack_of_room(error, &destination));
-    drop(cleanup::clean_up());
-    result
+    let options = Options::parse(arguments());
+    let destination = Destination::new(&options, &script.timestamp)?;
+    janitor::introduce()?;
+    let scratch = janitor::temporary_folder(&std::env::temp_dir());
+    let scratch = scratch.map_err(|error| error.advise("set TMPDIR to a folder with room"))?;
+    let parent = destination.landing_parent().filter(|_| !options.engine.dry_run);
+    let landing = parent.map_or(Ok(scratch.clone()), janitor::temporary_folder)?;
+    let (storage, shipped) =
+        (Storage(Hadoop::new(&options.engine.settings, false)), scratch.join("ship"));
+    let summary = Summary::default();
+    let mut run = Run { script, options, destination, storage, scratch, landing, shipped, summary };
+    run.execute().map_err(|error| run.explain_lack_of_room(error))
 }
 
-fn run_job(script: &Script, options: &Options, destination: &Destination) -> Result<()> {
-    let engine = &options.common.engine;
-    let storage =
-        Storage(options.needs_hadoop().then(|| Hadoop::find(&engine.settings)).transpose()?);
-    let landing_parent = destination.landing_parent().filter(|_| !engine.dry_run);
-    let space = &Workspace::new(storage, landing_parent, &options.common.file)?;
-    let survey = Survey::new(options, &space.storage, &space.shipped)?;
-    let sources = || options.sources.iter().zip(&survey.sources);
-    sources().try_for_each(|(source, surveyed)| {
-        destination.check_outside(&source.paths, &surveyed.listing.files)
-    })?;
-
-    let mut plan = Plan::new(options, &survey, true)?;
-    for phase in plan.phases() {
-        space.ship_side_files(phase)?;
-        if let Grain::OneTask(reason) = &phase.grain {
-            say(format!("one task reads the whole input in order: {reason}"));
+impl Run {
+    fn execute(&mut self) -> Result<()> {
+        self.ship_users_files()?;
+        let survey = Survey::new(&self.options, &self.storage, &self.shipped)?;
+        for listing in &survey.listings {
+            self.destination.check_outside(listing, &self.script.timestamp)?;
         }
-    }
-    let mut summary = Summary::default();
-    let parts = run_engine(&mut plan, options, &survey, space, destination, &mut summary);
-    if engine.dry_run {
-        return parts.map(drop);
-    }
-    // A change may also be what a task stumbled over, so it is looked for first.
-    sources().try_for_each(|(source, surveyed)| {
-        surveyed.listing.check_unchanged(&source.paths, &space.storage)
-    })?;
-    let mut parts = parts?;
-    if let Some(finish) = &plan.finish {
-        parts = Parts::Local(run_finish(finish, &parts, space, &mut summary)?);
-    }
-    Publisher {
-        plan: &plan,
-        table: options.common.table,
-        script,
-        space,
-        destination,
-        summary: &summary,
-    }
-    .publish(parts)
-}
-
-fn run_engine(
-    plan: &mut Plan,
-    options: &Options,
-    survey: &Survey,
-    space: &Workspace,
-    destination: &Destination,
-    summary: &mut Summary,
-) -> Result<Parts> {
-    let engine = &options.common.engine;
-    if !engine.dry_run && !make_table(plan, options, space, summary)? {
-        (*plan, *summary) = (Plan::new(options, survey, false)?, Summary::default());
-    }
-    if options.runs_on_hadoop() {
-        return cluster::run(plan, options, space, destination, summary);
-    }
-    let (mut local, mut parts) = (Local { space, summary }, Vec::new());
-    if engine.dry_run {
+        let table = self.scratch.join("table");
+        let mut plan = Plan::new(&self.options, &survey, Some(&table.to_string_lossy()))?;
         for phase in plan.phases() {
-            let is_shuffled = plan.reduces.iter().any(|reduce| reduce.name == phase.name);
-            writeln!(io::stdout(), "{}{phase}", if is_shuffled { "LC_ALL=C sort | " } else { "" })?;
+            if let Grain::OneTask(reason) = &phase.grain {
+                say(format!("one task reads the whole input in order: {reason}"));
+            }
         }
-        return Ok(Parts::Local(parts));
+        if self.options.engine.dry_run {
+            return self.show(&plan);
+        }
+        if !self.make_table(&mut plan, table)? {
+            (plan, self.summary) = (Plan::new(&self.options, &survey, None)?, Summary::default());
+        }
+        plan.maps.iter().chain(&plan.finish).try_for_each(|phase| self.ship_side_files(phase))?;
+        let parts = self.run_engine(&mut plan);
+        // A change may also be what a task stumbled over, so it is looked for first.
+        survey.listings.iter().try_for_each(|listing| listing.check_unchanged(&self.storage))?;
+        let parts =
+            plan.finish.iter().try_fold(parts?, |parts, finish| self.finish(finish, parts))?;
+        publish::publish(self, &plan, parts)
     }
-    for map in &mut plan.maps {
-        parts.extend(local.map(map, engine.split_size.map(|size| size as u64))?);
+
+    fn show(&mut self, plan: &Plan) -> Result<()> {
+        if self.options.runs_on_hadoop() {
+            return cluster::run(self, plan).map(drop);
+        }
+        Ok(plan
+            .phases()
+            .try_for_each(|phase| writeln!(io::stdout(), "{}: {}", phase.name, phase.pipeline()))?)
     }
-    plan.reduces
-        .iter()
-        .try_fold(parts, |parts, reduce| local.reduce(reduce, &parts))
-        .map(Parts::Local)
+
+    fn run_engine(&mut self, plan: &mut Plan) -> Result<Parts> {
+        if self.options.runs_on_hadoop() {
+            return cluster::run(self, plan);
+        }
+        let (split_size, mut parts) =
+            (self.options.engine.split_size.map(|size| size as u64), Vec::new());
+        for map in &mut plan.maps {
+            parts.extend(local::map(self, map, split_size)?);
+        }
+        let reduce = |parts: Vec<_>, reduce| local::reduce(self, reduce, &parts);
+        plan.reduces.iter().try_fold(parts, reduce).map(Parts::Local)
+    }
+
+    /// Runs the side of a join that is to be held, if any. Gives false if it proves too large.
+    fn make_table(&mut self, plan: &mut Plan, file: PathBuf) -> Result<bool> {
+        let Some(table) = &mut plan.table else { return Ok(true) };
+        self.ship_side_files(table)?;
+        // The reader drops one byte order mark, which must not be the start of the first key.
+        let file = publish::join(&local::map(self, table, None)?, [BOM, b""], false, file)?;
+        let is_small = self.summary.tally.written <= BROADCAST_TABLE_ROWS
+            && file.metadata()?.len() <= BROADCAST_TABLE_BYTES;
+        Ok(is_small || matches!(self.options.join, Some((_, Strategy::Broadcast))))
+    }
+
+    fn finish(&mut self, finish: &Phase, parts: Parts) -> Result<Parts> {
+        let merged =
+            publish::join(&parts.fetch(self)?, [b"", b""], false, self.landing.join("merged"))?;
+        let files = self.shipped.join(USERS_FILES);
+        let before = names_in(&files)?.len();
+        let parts = local::run_once(self, finish, File::open(merged)?)?;
+        let lost =
+            Error::usage("--finish wrote a file among the shipped ones, which are temporary");
+        (names_in(&files)?.len() <= before)
+            .then_some(Parts::Local(parts))
+            .ok_or(lost.advise("give that file's full path"))
+    }
+
+    fn ship_users_files(&self) -> Result<()> {
+        let folder = self.shipped.join(USERS_FILES);
+        fs::create_dir_all(&folder)?;
+        self.options.file.iter().try_for_each(|file| {
+            let link = |real: PathBuf| {
+                symlink(
+                    &real,
+                    folder.join(file.file_name().or(real.file_name()).unwrap_or_default()),
+                )
+            };
+            file.canonicalize()
+                .and_then(link)
+                .map_err(Error::io(format!("--file {}", file.display())))
+        })
+    }
+
+    /// Makes the files that a phase's flags name travel with it.
+    fn ship_side_files(&self, phase: &Phase) -> Result<()> {
+        for index in 0..phase.stages.len() {
+            let Some(named) = phase.stage(index, None)?.and_then(|ours| ours.side_file) else {
+                continue;
+            };
+            // After a table proved too large, its side runs again.
+            let link = phase.side_file(index, &self.shipped);
+            if !link.exists() {
+                symlink(find_side_file(&named, &self.shipped)?, link)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A full disk fails whichever program writes next, and each says so in its own way, if at all.
+    fn explain_lack_of_room(&self, error: Error) -> Error {
+        let is_said = ["No space left on device", "quota exceeded"]
+            .iter()
+            .any(|words| error.problem.contains(words));
+        let is_full = || fs::write(self.scratch.join("probe"), [0; 4096]).is_err();
+        if !is_said && (error.tool.is_some() || !is_full()) {
+            return error;
+        }
+        let [scratch, landing] = [&self.scratch, &self.landing].map(|own| own.with_file_name(""));
+        let also =
+            if landing == scratch { String::new() } else { format!(" or {}", landing.display()) };
+        let advice = format!(
+            "{}{also} is full; make room, or set TMPDIR to a folder that has some",
+            scratch.display()
+        );
+        error.with_kind(Kind::Io).advise(advice)
+    }
 }
 
-/// Runs the side of a join that is to be held, if any. Gives false if it proves too large.
-fn make_table(
-    plan: &mut Plan,
-    options: &Options,
-    space: &Workspace,
-    summary: &mut Summary,
-) -> Result<bool> {
-    let Some(table) = &mut plan.table else { return Ok(true) };
-    let parts = Local { space, summary }.map(table, None)?;
-    let file = concatenate(b"", &parts, b"", space.landing.join("table"))?;
-    let is_large =
-        summary.written > BROADCAST_TABLE_ROWS || file.metadata()?.len() > BROADCAST_TABLE_BYTES;
-    if is_large && options.join.is_some_and(|(_, strategy)| strategy == Strategy::Auto) {
-        return Ok(false);
-    }
-    let map = &plan.maps[0];
-    let holder =
-        map.ours().find(|(_, ours)| matches!(ours.recipe, howdah_tools::Recipe::Broadcast(..)));
-    holder
-        .map(|(index, _)| std::os::unix::fs::symlink(file, side_file(map, index, &space.shipped)))
-        .transpose()?;
-    Ok(true)
-}
-
-fn run_finish(
-    finish: &Phase,
-    parts: &Parts,
-    space: &Workspace,
-    summary: &mut Summary,
-) -> Result<Vec<PathBuf>> {
-    let merged = concatenate(b"", &parts.fetch(space)?, b"", space.landing.join("merged"))?;
-    let count_files = || space.shipped.join(USERS_FILES).read_dir().map_or(0, Iterator::count);
-    let before = count_files();
-    let parts =
-        Local { space, summary }.run_once(finish, "the merged result", File::open(merged)?)?;
-    if count_files() > before {
-        return Err(Error::usage(
-            "--finish wrote a file among the shipped ones, which are temporary",
-        )
-        .advise("give that file's full path"));
-    }
-    Ok(parts)
-}
-
-/// A full disk fails whichever program writes next, and each says so in its own way, if at all.
-fn explain_lack_of_room(error: Error, destination: &Destination) -> Error {
-    let is_said = [Errno::NOSPC, Errno::DQUOT].iter().any(|errno| {
-        let message = io::Error::from(*errno).to_string();
-        error.problem.contains(message.split(" (").next().unwrap_or(&message))
-    });
-    let is_full = || {
-        tempfile::tempfile()
-            .and_then(|mut probe| probe.write_all(&[0; 4096]))
-            .is_err_and(|error| error.kind() == io::ErrorKind::StorageFull)
-    };
-    if !is_said && (error.tool.is_some() || error.kind == Kind::Usage || !is_full()) {
-        return error;
-    }
-    let mut advice = format!(
-        "make room in {}, or set TMPDIR to a folder that has some",
-        std::env::temp_dir().display()
-    );
-    advice.extend(
-        destination
-            .landing_parent()
-            .map(|folder| format!("; the result is written in {}", folder.display())),
-    );
-    error.with_kind(Kind::Io).advise(advice)
+/// Among the shipped files, or else in the current folder.
+pub fn find_side_file(named: &Path, shipped: &Path) -> Result<PathBuf> {
+    let among_shipped = shipped.join(USERS_FILES).join(named).canonicalize();
+    among_shipped.or(named.canonicalize()).map_err(Error::io(named.display()))
 }

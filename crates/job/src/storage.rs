@@ -3,19 +3,18 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use globset::Glob;
 use howdah_hadoop::framing::Split;
 use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::escape_glob;
-use howdah_record::codec::Codec;
 use howdah_record::{Error, Kind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Helper;
 
-/// How many files one `hadoop fs -cat` is given, as a command line has a limit.
-const FILES_A_COMMAND: usize = 500;
+/// How many files one command is given, as a command line has a limit.
+pub const FILES_A_COMMAND: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Location {
@@ -24,16 +23,12 @@ pub enum Location {
 }
 
 impl Location {
-    /// A plain path is always local, and so is a `file:` URI.
+    /// A plain path is always local, and so is a `file:` URI with no host.
     pub fn parse(text: &str) -> Self {
-        let path = text.strip_prefix("file://").filter(|path| path.starts_with('/'));
-        match path.or(text
-            .strip_prefix("file:")
-            .filter(|path| path.starts_with('/') && !path.starts_with("//")))
-        {
-            Some(path) => Self::Local(path.into()),
+        let path = text.strip_prefix("file://").or(text.strip_prefix("file:"));
+        match path.filter(|path| path.starts_with('/')) {
             None if text.contains("://") => Self::Remote(text.into()),
-            None => Self::Local(text.into()),
+            path => Self::Local(path.unwrap_or(text).into()),
         }
     }
 
@@ -44,9 +39,8 @@ impl Location {
     pub fn join(&self, name: &str) -> Self {
         match self {
             Self::Local(path) => Self::Local(path.join(name)),
-            Self::Remote(uri) => {
-                Self::Remote(format!("{}/{name}", uri.strip_suffix('/').unwrap_or(uri)))
-            }
+            Self::Remote(uri) if uri.ends_with('/') => Self::Remote(format!("{uri}{name}")),
+            Self::Remote(uri) => Self::Remote(format!("{uri}/{name}")),
         }
     }
 
@@ -71,69 +65,47 @@ pub struct InputFile {
     pub split: Option<Split>,
 }
 
-impl InputFile {
-    /// About how many bytes of plain text would take as long to read.
-    pub fn effort(&self) -> u64 {
-        self.size * if Codec::by_name(&self.name) == Codec::Plain { 1 } else { 8 }
-    }
-}
-
 pub fn changed(name: &str) -> Error {
-    Error::new(Kind::Io, "it has changed since the job listed it")
-        .in_file(name)
-        .advise("run the job again once it is complete")
+    let error = Error::new(Kind::Io, "it has changed since the job listed it").in_file(name);
+    error.advise("run the job again once the file is complete")
 }
 
-#[derive(Clone)]
-pub struct Storage(pub Option<Hadoop>);
+pub struct Storage(pub Hadoop);
 
 impl Storage {
-    fn start(&self, folder: Option<&Path>, arguments: &[&str]) -> Result<Helper> {
-        let hadoop = self.0.as_ref().ok_or_else(|| Error::usage("a URI needs Hadoop"))?;
-        let mut command = hadoop.fs();
-        command.args(arguments);
-        folder.map(|folder| command.current_dir(folder));
-        let verb = arguments.iter().find(|word| word.starts_with('-') && **word != "-D");
-        Helper::start(verb.map_or("", |verb| &verb[1..]), command)
+    /// Starts `hadoop fs` in a folder. Relative paths spare Hadoop any odd characters in its name.
+    fn start(&self, folder: &Path, arguments: &[&str]) -> Result<Helper> {
+        let verb =
+            arguments.iter().find(|word| !word.starts_with("-D")).map_or("", |verb| &verb[1..]);
+        Helper::start(verb, self.0.fs(arguments)?.current_dir(folder))
     }
 
     /// What `hadoop fs` prints.
     pub fn fs(&self, arguments: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.start(None, arguments)?.output()?).into())
+        Ok(String::from_utf8_lossy(&self.start(".".as_ref(), arguments)?.output()?).into())
     }
 
-    /// The stored bytes of the files, one after another.
-    fn open_remote(&self, files: impl Iterator<Item = String>) -> Result<Helper> {
-        let patterns: Vec<_> = files.map(|uri| escape_glob(&uri)).collect();
-        self.start(
-            None,
-            &["-cat"].into_iter().chain(patterns.iter().map(String::as_str)).collect::<Vec<_>>(),
-        )
-    }
-
-    pub fn open(&self, location: &Location) -> Result<Box<dyn Read>> {
-        Ok(match location {
-            Location::Local(path) => Box::new(File::open(path).map_err(Error::io(path.display()))?),
-            Location::Remote(uri) => Box::new(self.open_remote([uri.clone()].into_iter())?),
-        })
+    /// The stored bytes of one local file, or of remote ones one after another.
+    pub fn open(&self, files: &[&InputFile]) -> Result<Box<dyn Read>> {
+        if let Location::Local(path) = &files[0].location {
+            return Ok(Box::new(File::open(path).map_err(Error::io(&files[0].name))?));
+        }
+        let uris: Vec<_> = files.iter().map(|file| escape_glob(&file.location.uri())).collect();
+        let arguments: Vec<_> = ["-cat"].into_iter().chain(uris.iter().map(|uri| &**uri)).collect();
+        Ok(Box::new(self.start(".".as_ref(), &arguments)?))
     }
 
     /// Shows `visit` the stored bytes of each file in turn, which must be as many as were listed.
-    /// Remote files arrive in one stream, which those sizes divide.
     pub fn read_each(
         &self,
         files: &[&InputFile],
         mut visit: impl FnMut(&InputFile, &mut dyn Read) -> Result<()>,
     ) -> Result<()> {
-        let runs =
-            files.chunk_by(|one, next| one.location.is_remote() && next.location.is_remote());
+        let runs = files.chunk_by(|a, b| a.location.is_remote() && b.location.is_remote());
         for run in runs.flat_map(|run| run.chunks(FILES_A_COMMAND)) {
-            let mut stream = match run {
-                [only] => self.open(&only.location)?,
-                _ => Box::new(self.open_remote(run.iter().map(|file| file.location.uri()))?),
-            };
+            let mut stream = self.open(run)?;
             for file in run {
-                let mut bytes = Exactly::new(&mut stream, file.size, &file.name);
+                let mut bytes = Exactly(stream.by_ref().take(file.size), &file.name);
                 visit(file, &mut bytes)?;
                 io::copy(&mut bytes, &mut io::sink())?;
             }
@@ -145,100 +117,84 @@ impl Storage {
     }
 
     pub fn create(&self, location: Location) -> NewFile<'_> {
-        NewFile { storage: self, location, writer: None }
+        NewFile { storage: self, location, writer: Mutex::default() }
     }
 
-    /// The files of a folder that match `glob`, in the order of their names. Remote ones are
-    /// copied into a new folder under `landing`, and there must then be at least one.
-    pub fn fetch(&self, folder: &Location, glob: &str, landing: &Path) -> Result<Vec<PathBuf>> {
+    /// The files of a folder whose names start with `prefix`, in the order of their numbers.
+    /// Remote ones are copied to a new folder in `landing`, and there must be at least one.
+    pub fn fetch(&self, folder: &Location, prefix: &str, landing: &Path) -> Result<Vec<PathBuf>> {
         let local = match folder {
             Location::Local(path) => path.clone(),
             Location::Remote(uri) => {
                 let copies = tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep();
-                // A relative path spares Hadoop the odd characters that the full one may have.
-                self.start(Some(&copies), &["-get", &format!("{uri}/{glob}"), "."])?.output()?;
+                // A file that is still being uploaded has a name that ends otherwise.
+                self.start(&copies, &["-get", &format!("{uri}/{prefix}*[0-9]"), "."])?.output()?;
                 copies
             }
         };
-        let matcher = Glob::new(glob).map_err(io::Error::other)?.compile_matcher();
-        let names = fs::read_dir(&local)?.map(|entry| Ok(entry?.file_name()));
-        let mut names: Vec<_> = names.collect::<io::Result<_>>()?;
-        names.retain(|name| matcher.is_match(name));
+        let mut names = names_in(&local)?;
+        names.retain(|name| name.starts_with(prefix));
         names.sort_by_key(|name| (name.len(), name.clone()));
-        Ok(names.into_iter().map(|name| local.join(name)).collect())
+        Ok(names.iter().map(|name| local.join(name)).collect())
     }
 
     /// Copies what a local folder holds into a remote one.
     pub fn upload(&self, folder: &Path, uri: &str) -> Result<()> {
-        let names =
-            fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into()));
-        let names: Vec<String> = names.collect::<io::Result<_>>()?;
-        let arguments =
-            ["-put", "-f"].into_iter().chain(names.iter().map(String::as_str)).chain([uri]);
-        self.start(Some(folder), &arguments.collect::<Vec<_>>())?.output().map(drop)
+        let names = names_in(folder)?;
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        self.start(folder, &[&["-put", "-f"], &names[..], &[uri]].concat())?.output().map(drop)
     }
 }
 
-/// So many bytes of a file, or an error.
-pub struct Exactly<'a, R> {
-    bytes: io::Take<R>,
-    name: &'a str,
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
 }
 
-impl<'a, R: Read> Exactly<'a, R> {
-    pub fn new(bytes: R, len: u64, name: &'a str) -> Self {
-        Self { bytes: bytes.take(len), name }
-    }
-}
+/// As many bytes of the file with this name as are taken, or an error.
+pub struct Exactly<'a, R>(pub io::Take<R>, pub &'a str);
 
 impl<R: Read> Read for Exactly<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.bytes.read(buffer)? {
-            0 if self.bytes.limit() > 0 && !buffer.is_empty() => Err(changed(self.name).into()),
+        match self.0.read(buffer)? {
+            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(changed(self.1).into()),
             len => Ok(len),
         }
     }
 }
 
-/// A file that is made only when it is written to, since most tasks have no rejects or report.
+/// A file that is made by the first write, even of no bytes, since most tasks have no rejects
+/// and no report. Threads may share it, and their writes do not mix.
 pub struct NewFile<'a> {
     storage: &'a Storage,
     location: Location,
-    writer: Option<Writer>,
-}
-
-enum Writer {
-    Local(File),
-    Remote(Helper),
+    writer: Mutex<(Option<File>, Option<Helper>)>,
 }
 
 impl NewFile<'_> {
-    pub fn open(&mut self) -> io::Result<&mut dyn Write> {
-        let writer = match (self.writer.take(), &self.location) {
-            (Some(writer), _) => writer,
-            (None, Location::Local(path)) => Writer::Local(File::create(path)?),
-            (None, Location::Remote(uri)) => {
-                Writer::Remote(self.storage.start(None, &["-put", "-", uri])?)
+    pub fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        match (&mut *self.writer.lock().unwrap_or_else(PoisonError::into_inner), &self.location) {
+            ((Some(file), _), _) => file.write_all(bytes),
+            ((_, Some(upload)), _) => upload.write_all(bytes),
+            ((file, _), Location::Local(path)) => {
+                path.parent().map(fs::create_dir_all).transpose()?;
+                file.insert(File::create(path)?).write_all(bytes)
             }
-        };
-        Ok(match self.writer.insert(writer) {
-            Writer::Local(file) => file,
-            Writer::Remote(upload) => upload,
-        })
+            ((_, upload), Location::Remote(uri)) => upload
+                .insert(self.storage.start(".".as_ref(), &["-put", "-", uri])?)
+                .write_all(bytes),
+        }
     }
 
-    /// Gives whether the file was made.
-    pub fn close(self) -> Result<bool> {
-        match self.writer {
-            Some(Writer::Remote(upload)) => upload.output().map(|_| true),
-            other => Ok(other.is_some()),
-        }
+    /// Waits for the upload, if there is one.
+    pub fn close(self) -> Result<()> {
+        let (_, upload) = self.writer.into_inner().unwrap_or_else(PoisonError::into_inner);
+        upload.map(Helper::output).transpose().map(drop)
     }
 }
 
-impl Write for NewFile<'_> {
+impl Write for &NewFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.open()?.write(bytes)
+        self.append(bytes).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -266,7 +222,11 @@ mod tests {
             let location = Location::Local(stored.path().into());
             let file =
                 InputFile { name: "f".into(), location, size, stamp: String::new(), split: None };
-            assert_eq!(Storage(None).read_each(&[&file], |_, _| Ok(())), expected);
+            assert_eq!(
+                Storage(howdah_hadoop::installation::Hadoop::new(&[], false))
+                    .read_each(&[&file], |_, _| Ok(())),
+                expected
+            );
         }
     }
 }

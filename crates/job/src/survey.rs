@@ -4,68 +4,53 @@ use std::io::Read;
 use std::path::Path;
 
 use howdah_record::codec::{Codec, unpack};
-use howdah_record::{
-    Ending, Error, Input, Kind, Output, Precedent, Result, Runner, Slice, Start, quote,
-};
-use howdah_tools::{Host, Recipe, Scope, Setting, SideFile};
+use howdah_record::{Ending, Error, Input, Kind, Output, Result, Runner, Slice, Start, quote};
+use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
 
-use crate::commands::{self, Command};
-use crate::guess::guess;
 use crate::listing::Listing;
-use crate::options::{Options, Source};
-use crate::phase::{Grain, Phase};
-use crate::say;
-use crate::storage::{InputFile, Storage};
-use crate::workspace::{find_side_file, stage_at};
+use crate::run::find_side_file;
+use crate::{Command, Grain, InputFile, Options, Phase, Run, Storage, commands, guess, plan, say};
 
 /// A longer head is read only if the shorter does not hold the first row.
 const HEAD_SIZES: [usize; 3] = [64 << 10, 4 << 20, 256 << 20];
 const MOST_EMPTY_FILES: usize = 10;
 
+#[derive(Default)]
 pub struct Survey {
-    pub sources: Vec<Surveyed>,
+    pub listings: Vec<Listing>,
+    /// For each source, its map with no stages yet, and the user's commands for it.
+    pub maps: Vec<(Phase, Vec<Command>)>,
     /// The words of `groupby --partial`.
     pub group: Option<Vec<String>>,
     pub finish: Option<Vec<Command>>,
 }
 
-pub struct Surveyed {
-    pub listing: Listing,
-    pub commands: Vec<Command>,
-    /// Its map, with no stages yet.
-    pub phase: Phase,
-}
-
-/// What the first stage makes of the first rows of the input.
-#[derive(Clone, Default)]
-pub struct FirstRows {
-    pub precedent: Option<Precedent>,
-    /// Of its output.
-    pub columns: Option<Vec<String>>,
-}
-
 impl Survey {
     pub fn new(options: &Options, storage: &Storage, shipped: &Path) -> Result<Self> {
+        let parse =
+            |text: Option<&str>, is_map| text.map(|text| commands::parse(text, is_map, shipped));
         let group = options.group.as_deref().map(commands::partial_groupby).transpose()?;
-        let finish =
-            options.common.finish.as_ref().map(|text| commands::parse("--finish", text, shipped));
-        let mut survey = Self { sources: Vec::new(), group, finish: finish.transpose()? };
+        let finish = parse(options.finish.as_deref(), false).transpose()?;
+        let mut survey = Self { group, finish, ..Self::default() };
         for source in &options.sources {
-            let mut surveyed = Surveyed::new(source, options, storage, shipped)?;
-            let first = match (surveyed.commands.first(), options.join) {
+            let listing = Listing::of(&source.paths, storage)?;
+            let commands = parse(source.map.as_deref(), true).transpose()?.unwrap_or_default();
+            let mut map = empty_map(source.name, &commands, options);
+            (map.inputs, map.next.input) = (listing.files.clone(), listing.schema(storage)?);
+            let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
-                (Some(Command::Ours(words)), _) => Some(Recipe::Tool(words.clone())),
-                (None, Some((join, _))) => Some(Recipe::Tag(join, None)),
-                (None, None) => survey.group.clone().map(Recipe::Tool),
+                (Some(Command::Ours(words)), _) => Some(words.clone()),
+                (None, Some((join, _))) => {
+                    Some(plan::ours(&format!("rows --key-fields {}", join.key_fields), &[]))
+                }
+                (None, None) => survey.group.clone(),
             };
-            if let Some(recipe) = first {
-                surveyed.phase.first_rows = first_rows(&recipe, &surveyed.phase, storage, shipped)?;
-            }
-            survey.sources.push(surveyed);
+            first.map(|words| learn_first_rows(&words, &mut map, storage, shipped)).transpose()?;
+            survey.maps.push((map, commands));
+            survey.listings.push(listing);
         }
-        let hidden: Vec<_> =
-            survey.sources.iter().flat_map(|source| &source.listing.hidden).collect();
+        let hidden: Vec<_> = survey.listings.iter().flat_map(|listing| &listing.hidden).collect();
         if let [first, ..] = hidden[..] {
             say(format!("left out {} hidden files or folders; the first: {first}", hidden.len()));
         }
@@ -73,126 +58,96 @@ impl Survey {
     }
 }
 
-impl Surveyed {
-    fn new(source: &Source, options: &Options, storage: &Storage, shipped: &Path) -> Result<Self> {
-        let listing = Listing::of(&source.paths, storage)?;
-        let commands = source
-            .map
-            .as_ref()
-            .map_or(Ok(Vec::new()), |text| commands::parse(source.flag, text, shipped))?;
-        let first_foreign =
-            commands.iter().enumerate().find_map(|(index, command)| match command {
-                Command::Foreign(foreign) => Some((index, foreign)),
-                Command::Ours(_) => None,
-            });
-        let (grain, scope) = match first_foreign {
-            Some((_, foreign)) if !options.common.stateless => {
-                let advice = "--stateless says that it treats each record on its own";
-                (
-                    Grain::OneTask(format!("{} may keep state; {advice}", quote(&foreign.text))),
-                    Scope::Everything,
-                )
-            }
-            Some((0, _)) => (Grain::Files, Scope::Split),
-            _ => (Grain::Splits, Scope::Split),
-        };
-        let (tolerance, root) = (
-            options.common.bad.tolerance(),
-            options.common.root.as_ref().map(|root| root.tag.clone()),
-        );
-        let setting = Setting { host: Host::Task, scope, tolerance, root, ..Setting::default() };
-        let phase = Phase {
-            grain,
-            inputs: listing.files.clone(),
-            ..Phase::new(source.name, setting, listing.schema(storage)?)
-        };
-        Ok(Self { listing, commands, phase })
-    }
+/// Nobody can tell whether a foreign command keeps state, so it gets all the input unless told.
+fn empty_map(name: &str, commands: &[Command], options: &Options) -> Phase {
+    let (grain, scope) = match commands
+        .iter()
+        .enumerate()
+        .find(|(_, command)| matches!(command, Command::Foreign(_)))
+    {
+        Some((_, Command::Foreign(foreign))) if !options.stateless => {
+            let advice = "--stateless says that it treats each record on its own";
+            let reason = format!("{} may keep state; {advice}", quote(&foreign.text));
+            (Grain::OneTask(reason), Scope::Everything)
+        }
+        Some((0, _)) => (Grain::Files, Scope::Split),
+        _ => (Grain::Splits, Scope::Split),
+    };
+    let mut next = Setting { host: Host::Task, scope, ..Setting::default() };
+    (next.tolerance, next.side_file) = (options.bad.tolerance(), SideFile::Unread);
+    next.root = options.root.as_ref().map(|root| root.tag.clone());
+    Phase { name: name.into(), grain, next, ..Phase::default() }
 }
 
-fn first_rows(
-    recipe: &Recipe,
-    map: &Phase,
+/// Runs the first stage on the head of the input, if a header or a first row matters to it.
+fn learn_first_rows(
+    words: &[String],
+    map: &mut Phase,
     storage: &Storage,
     shipped: &Path,
-) -> Result<FirstRows> {
-    let mut setting =
-        Setting { input: map.output.clone(), side_file: SideFile::Unread, ..map.setting.clone() };
-    let stage = recipe.stage(&setting)?;
+) -> Result<()> {
+    let (stage, mut setting) = (howdah_tools::stage(words, &map.next)?, map.next.clone());
     if !stage.heeds_first_rows {
-        return Ok(FirstRows::default());
-    }
-    if let Some(named) = &stage.side_file {
+        return Ok(());
+    } else if let Some(named) = &stage.side_file {
         setting.side_file = SideFile::At(find_side_file(named, shipped)?);
     }
-    let mut runner = recipe.stage(&setting)?.start(Output::nowhere(), None)?;
+    let mut runner = howdah_tools::stage(words, &setting)?.start(Output::nowhere(), None)?;
     for file in map.inputs.iter().filter(|file| file.size > 0).take(MOST_EMPTY_FILES) {
         if read_first_row(file, storage, &mut runner)? {
-            return Ok(FirstRows {
-                precedent: runner.reader.precedent(),
-                columns: runner.out.columns,
-            });
+            (map.next.precedent, map.first_columns) =
+                (runner.reader.precedent(), runner.out.columns);
+            break;
         }
     }
-    Ok(FirstRows::default())
+    Ok(())
 }
 
 /// Gives whether the file has one. Any fault after it is the job's to report.
 fn read_first_row(file: &InputFile, storage: &Storage, runner: &mut Runner) -> Result<bool> {
-    let (mut content, mut head) =
-        (Input::unpacked(&file.name, storage.open(&file.location)?)?.feed, Vec::new());
+    let (name, mut head) = (&file.name, Vec::new());
+    let mut content = Input::unpacked(name, storage.open(&[file])?)?.feed;
     for size in HEAD_SIZES {
         let fetched = content.by_ref().take((size - head.len()) as u64).read_to_end(&mut head);
-        let ending =
-            if fetched.is_ok() && head.len() < size { Ending::File } else { Ending::Split };
-        let feed = Box::new(Slice(&head[..], ending));
-        let read =
-            runner.read(Input { name: file.name.clone(), feed, start: Start::File, guess: None });
+        let is_all = fetched.is_ok() && head.len() < size;
+        let feed = Box::new(Slice(&head[..], if is_all { Ending::File } else { Ending::Split }));
+        let read = runner.read(Input { name: name.clone(), feed, start: Start::File, guess: None });
         if runner.reader.precedent().is_some() || runner.pump.tally.good > 0 {
             return Ok(true);
         }
-        fetched.map_err(|error| Error::from(error).in_file(&file.name))?;
-        match read {
-            Err(error) if error.kind != Kind::Cut => return Err(error),
-            _ if ending == Ending::File => break,
-            _ => {}
+        fetched.map_err(|error| Error::from(error).in_file(name))?;
+        if is_all || read.as_ref().is_err_and(|error| error.kind != Kind::Cut) {
+            return read.map(|_| false);
         }
     }
     Ok(false)
 }
 
-/// Guesses where each file that is larger than a split can be cut, if the engine can split it.
-pub fn find_splits(
-    map: &mut Phase,
-    split_size: u64,
-    can_split: impl Fn(&InputFile, Codec) -> bool + Sync,
-    storage: &Storage,
-    shipped: &Path,
-) -> Result<()> {
-    let is_candidate =
-        |file: &InputFile| file.size > split_size && can_split(file, Codec::by_name(&file.name));
-    let candidates = map
-        .inputs
-        .iter()
-        .enumerate()
-        .filter(|(_, file)| map.grain == Grain::Splits && is_candidate(file));
-    let try_file = |(index, file): (usize, &InputFile)| {
-        let (codec, content) =
-            unpack(&file.name, storage.open(&file.location)?).map_err(Error::io(&file.name))?;
-        if codec != Codec::by_name(&file.name) {
-            return Ok((index, Err("it is not packed as its name says")));
-        }
-        let mut stage = stage_at(map, 0, shipped)?;
-        stage.reader.start(&mut Output::nowhere())?;
-        let guessed = guess(&file.name, codec, content, &stage.rules, &mut *stage.reader);
-        Ok((index, guessed.map_err(|error| error.in_tool(stage.tool))?))
+/// Guesses where to cut each file that is larger than a split, if the engine can split it.
+pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool) -> Result<()> {
+    let can_split = |file: &InputFile| match Codec::by_name(&file.name) {
+        Codec::Plain => on_hadoop || !file.location.is_remote(),
+        codec => on_hadoop && codec == Codec::Bzip2,
     };
-    let guesses: Vec<Result<_>> =
-        Vec::from_iter(candidates).into_par_iter().map(try_file).collect();
-    for guessed in guesses {
+    let try_file = |file: &InputFile| {
+        let stored = run.storage.open(&[file])?;
+        let (codec, content) = unpack(&file.name, stored).map_err(Error::io(&file.name))?;
+        // A dry run has not made a join's table, which the guess does not need.
+        let shipped = Some(&*run.shipped).filter(|_| !run.options.engine.dry_run);
+        match map.stage(0, shipped)?.filter(|_| codec == Codec::by_name(&file.name)) {
+            Some(stage) => guess::guess(&file.name, codec, content, stage),
+            None => Ok(Err("it is not packed as its name says")),
+        }
+    };
+    let large = map.inputs.iter().enumerate().filter(|(_, file)| file.size > split_size);
+    let large: Vec<_> =
+        large.filter(|(_, file)| map.grain == Grain::Splits && can_split(file)).collect();
+    let guesses: Vec<_> =
+        large.into_par_iter().map(|(index, file)| (index, try_file(file))).collect();
+    for (index, guessed) in guesses {
         match guessed? {
-            (index, Ok(split)) => map.inputs[index].split = Some(split),
-            (index, Err(reason)) => keep_whole(&mut map.inputs[index], reason),
+            Ok(split) => map.inputs[index].split = Some(split),
+            Err(reason) => keep_whole(&mut map.inputs[index], reason),
         }
     }
     Ok(())

@@ -10,16 +10,15 @@ pub use broadcast::{Broadcast, Table};
 use clap::ValueEnum;
 use howdah_record::{Error, Kind, Output, Result, tsv};
 pub use reducer::Reducer;
-use serde::{Deserialize, Serialize};
 pub use tagger::Tagger;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Side {
     Left,
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum JoinType {
     Inner,
     Left,
@@ -53,7 +52,7 @@ impl JoinType {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Join {
     pub kind: JoinType,
     pub key_fields: usize,

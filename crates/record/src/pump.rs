@@ -149,11 +149,11 @@ impl Pump<'_> {
         while window.pending().len() < BOM.len() && !window.is_drained() {
             window.fill(usize::MAX)?;
         }
-        self.first_bytes = window.pending().iter().copied().take(BOM.len()).collect();
         // No record of these is good, so they must not pass for a few bad ones.
-        if matches!(&self.first_bytes[..], b"PK\x03" | b"\xFD7z") {
+        if matches!(window.pending(), [b'P', b'K', 3, ..] | [0xFD, b'7', b'z', ..]) {
             return Err(Error::data("a zip or xz archive").advise("unpack it first"));
         }
+        self.first_bytes = window.pending().iter().copied().take(BOM.len()).collect();
         match Encoding::for_bom(window.pending()).filter(|_| !self.rules.keeps_bom) {
             Some((encoding, len)) => {
                 window.consume(len);

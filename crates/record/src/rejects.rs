@@ -1,7 +1,7 @@
 //! The rejects file: one JSON object for each record that was skipped.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -47,7 +47,7 @@ pub(crate) fn write(
 }
 
 /// Replaces only earlier rejects: in `--rejects *.json` the shell puts a file of data there.
-pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File> {
+pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<BufWriter<File>> {
     let identity = |path: &Path| {
         path.metadata().ok().filter(|found| found.is_file()).map(|found| (found.dev(), found.ino()))
     };
@@ -71,7 +71,7 @@ pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File> {
         has("file") && has("reason") && (has("record") || has("record_base64"))
     };
     if first_line.is_empty() || serde_json::from_slice(&first_line).is_ok_and(is_reject) {
-        return File::create(path).map_err(Error::io(path.display()));
+        return File::create(path).map(BufWriter::new).map_err(Error::io(path.display()));
     }
     let problem = format!("--rejects {} would overwrite a file of other data", path.display());
     Err(Error::usage(problem).advise("name a new file"))

@@ -7,10 +7,8 @@ use encoding_rs::Encoding;
 use howdah_expr::Request;
 use howdah_json::Selection;
 use howdah_ops::join::{Join, JoinType};
-use howdah_record::{Format, Result, Rules, Tolerance, list};
+use howdah_record::{Format, Result, Tolerance, list};
 use howdah_write::Dialect;
-
-use crate::Setting;
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";
@@ -38,7 +36,7 @@ pub struct InputFlags {
     pub max_record_bytes: usize,
 }
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone)]
 pub struct BadRecordFlags {
     /// Skip and count bad records; without this the first one stops the run
     #[arg(long)]
@@ -58,19 +56,6 @@ impl BadRecordFlags {
 impl InputFlags {
     pub fn tolerance(&self) -> Tolerance {
         self.bad.tolerance().with(Tolerance::new(self.rejects.is_some(), None))
-    }
-
-    /// For a stage that the driver adds. An earlier stage's own limit has bounded what it wrote.
-    pub(crate) fn of_driver(setting: &Setting) -> Self {
-        let limit = Rules::default().max_record_bytes;
-        let max_record_bytes = if setting.input.is_ours() { usize::MAX } else { limit };
-        Self {
-            files: Vec::new(),
-            encoding: None,
-            bad: BadRecordFlags::default(),
-            rejects: None,
-            max_record_bytes,
-        }
     }
 }
 
@@ -96,7 +81,7 @@ impl TableFlags {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Column names")]
 pub struct NameFlags {
     /// The names of the input's columns, where it has no header

@@ -34,6 +34,11 @@ pub struct Flags {
     #[arg(long, conflicts_with = "has_header")]
     merge: bool,
 
+    /// The driver's --merge, which is given all the flags of its --partial. What those say of
+    /// the input, such as its encoding and its header, is not true of the partial results.
+    #[arg(long, hide = true)]
+    second_half: bool,
+
     /// Spill to disk, or pass on partial results, past this much memory
     #[arg(long, value_name = "BYTES", default_value = "96M", value_parser = flags::size)]
     memory: usize,
@@ -111,31 +116,25 @@ impl FromArgMatches for Aggregates {
     }
 }
 
-impl Flags {
-    fn request(&self) -> Request {
-        Request { groups: self.groups.clone(), aggregates: self.aggregates.0.clone() }
-    }
-
-    /// The other half of a `--partial` with these flags. What they say of the input, such as
-    /// its encoding and its header, is not true of the partial results.
-    pub(crate) fn merging_stage(self, setting: &Setting) -> Result<Stage> {
-        let merger = Merger::new(&self.request(), None)?.named(setting.input.columns.clone());
-        let reader = TsvReader::new(Names::None, merger);
-        Stage::of_rows(Self::NAME, reader, self.table, InputFlags::of_driver(setting), setting)
-    }
-}
-
 impl Tool for Flags {
     const NAME: &'static str = "groupby";
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
-        let (request, names) = (self.request(), setting.names(&self.names));
-        let key_fields = request.key_fields();
-        if self.merge {
+        let request = Request { groups: self.groups, aggregates: self.aggregates.0 };
+        let (names, key_fields) = (setting.names(&self.names), request.key_fields());
+        if self.merge || self.second_half {
             setting.require_shuffle(key_fields)?;
             let given = flags::names(&self.names.columns);
-            let reader = TsvReader::new(Names::None, Merger::new(&request, given.as_deref())?);
-            return Stage::of_rows(Self::NAME, reader, self.table, self.input, setting);
+            let merger = Merger::new(&request, given.as_deref())?;
+            let (merger, input) = match self.second_half {
+                true => (
+                    merger.named(setting.input.columns.clone()),
+                    InputFlags { encoding: None, ..self.input },
+                ),
+                false => (merger, self.input),
+            };
+            let reader = TsvReader::new(Names::None, merger);
+            return Stage::of_rows(Self::NAME, reader, self.table, input, setting);
         }
         if !self.partial && setting.scope == Scope::Split {
             setting.require_everything(

@@ -1,14 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use howdah_ops::join::{Broadcast, Join, JoinType, Side, Table, Tagger};
+use howdah_ops::join::{Broadcast, JoinType, Side, Table, Tagger};
 use howdah_record::lines::{Names, TsvReader};
 use howdah_record::{Format, Input, Output, Pump, Reader, Result, Rules};
 
 use crate::flags::{self, EXIT_CODES, InputFlags, JoinFlags, NameFlags, TableFlags};
 use crate::{Setting, SideFile, Stage, Tool};
-
-pub(crate) const MEMORY: usize = 512 << 20;
 
 const EXAMPLES: &str = r#"Without --table it writes key, tag (0 for right, 1 for left) and columns, for sort and join-reducer.
 
@@ -41,7 +39,7 @@ pub struct Flags {
     table_columns: Vec<String>,
 
     /// Refuse a table that needs more memory
-    #[arg(long, value_name = "BYTES", default_value = format!("{}M", MEMORY >> 20), value_parser = flags::size)]
+    #[arg(long, value_name = "BYTES", default_value = "512M", value_parser = flags::size)]
     memory: usize,
 
     #[command(flatten)]
@@ -52,26 +50,22 @@ pub struct Flags {
     input: InputFlags,
 }
 
-/// How the side that is held in memory is read.
-pub(crate) struct Held {
-    pub join: Join,
-    pub memory: usize,
-    pub rules: Rules,
-}
-
-impl Held {
-    pub(crate) fn load(self, named: &Path, names: Names, setting: &Setting) -> Result<Table> {
-        let mut reader = TsvReader::new(names, Table::new(self.join, self.memory));
-        reader.start(&mut Output::nowhere())?;
+impl Flags {
+    fn load_table(&self, named: &Path, setting: &Setting) -> Result<Table> {
+        let unnamed = if self.names.has_header { Names::Header(None) } else { Names::None };
+        let names = flags::names(&self.table_columns).map_or(unnamed, Names::Given);
+        let table = Table::new(self.join.join(JoinType::Inner), self.memory);
+        let (mut reader, mut nowhere) = (TsvReader::new(names, table), Output::nowhere());
+        reader.start(&mut nowhere)?;
         let (name, stored) = match &setting.side_file {
             SideFile::Unread => return Ok(reader.sink),
             SideFile::AsNamed => howdah_record::open(named)?,
             SideFile::At(path) => (named.display().to_string(), howdah_record::open(path)?.1),
         };
-        Pump::new(self.rules).read(
+        Pump::new(Rules::default()).read(
             Input::unpacked(&name, stored)?,
             &mut reader,
-            &mut Output::nowhere(),
+            &mut nowhere,
         )?;
         Ok(reader.sink)
     }
@@ -83,7 +77,7 @@ impl Tool for Flags {
     fn stage(self, setting: &Setting) -> Result<Stage> {
         let (names, width) = (setting.names(&self.names), setting.first_width());
         let heeds_first_rows = !matches!(names, Names::Given(_));
-        let Some(path) = self.table else {
+        let Some(path) = self.table.clone() else {
             // Not knowing the type, it must keep every row that any type would.
             let join = self.join.join(JoinType::Full);
             let reader = TsvReader::new(names, Tagger::new(join, Some(self.side), width));
@@ -91,14 +85,7 @@ impl Tool for Flags {
             let stage = Stage::of_lines(Self::NAME, reader, format, self.input, setting)?;
             return Ok(stage.heeding_first_rows(heeds_first_rows));
         };
-        let unnamed = if self.names.has_header { Names::Header(None) } else { Names::None };
-        let table_names = flags::names(&self.table_columns).map_or(unnamed, Names::Given);
-        let held = Held {
-            join: self.join.join(JoinType::Inner),
-            memory: self.memory,
-            rules: Rules::default(),
-        };
-        let joiner = Broadcast::new(self.side, width, held.load(&path, table_names, setting)?)?;
+        let joiner = Broadcast::new(self.side, width, self.load_table(&path, setting)?)?;
         let reader = TsvReader::new(names, joiner);
         let mut stage = Stage::of_rows(Self::NAME, reader, self.output, self.input, setting)?;
         stage.side_file = Some(path);

@@ -6,8 +6,6 @@ use howdah_record::lines::{Names, TsvReader};
 use crate::flags::{self, EXIT_CODES, InputFlags, JoinFlags, TableFlags};
 use crate::{Setting, Stage, Tool};
 
-pub(crate) const MEMORY: usize = 64 << 20;
-
 const EXAMPLES: &str = r#"It writes the key, the left columns and the right columns. Null and empty keys match nothing.
 
 Examples:
@@ -31,7 +29,7 @@ pub struct Flags {
     right_columns: Vec<String>,
 
     /// Spill one key's right rows to disk past this much memory
-    #[arg(long, value_name = "BYTES", default_value = format!("{}M", MEMORY >> 20), value_parser = flags::size)]
+    #[arg(long, value_name = "BYTES", default_value = "64M", value_parser = flags::size)]
     memory: usize,
 
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! The tools, as libraries. A tool's flags and its [`Setting`] make a [`Stage`], which its own
 //! binary connects to standard input and output, and which a job's task connects to other stages.
 
+mod catalog;
 pub mod csv2tsv;
 pub mod flags;
 pub mod groupby;
@@ -10,16 +11,16 @@ pub mod json2tsv;
 pub mod json_profile;
 pub mod manual;
 mod progress;
-mod recipe;
+mod rows;
 mod setting;
 mod stage;
 mod standalone;
 pub mod xml2json;
 pub mod xmlwrap;
 
+pub use catalog::{TOOLS, stage};
 use howdah_record::{Result, Route};
 pub use progress::Progress;
-pub use recipe::{Recipe, TOOLS};
 pub use setting::{Host, Scope, Setting, SideFile};
 pub use stage::Stage;
 pub use standalone::{exit, main, stdout};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use howdah_hadoop::task::{self, Role};
+use howdah_hadoop::task;
 use howdah_record::lines::Names;
 use howdah_record::{Error, Precedent, Result, Schema, Tolerance};
 use howdah_write::Dialect;
@@ -61,9 +61,9 @@ pub enum SideFile {
 impl Setting {
     /// For a tool that is its own process.
     pub(crate) fn detect() -> Self {
-        let Some(role) = task::role() else { return Self::default() };
-        let scope = if role == Role::Map { Scope::Split } else { Scope::Keys };
-        Self { host: Host::ByHand, scope, ..Self::default() }
+        let scope = if task::is_reducer() { Scope::Keys } else { Scope::Split };
+        let by_hand = Self { host: Host::ByHand, scope, ..Self::default() };
+        if task::is_task() { by_hand } else { Self::default() }
     }
 
     /// The names of the columns of TSV input.
@@ -71,19 +71,13 @@ impl Setting {
         if flags.has_header {
             return Names::Header(self.first_header());
         }
-        flags::names(&flags.columns).map_or_else(|| self.input_names(), Names::Given)
-    }
-
-    pub(crate) fn input_names(&self) -> Names {
-        self.input.columns.clone().map_or(Names::None, Names::Given)
+        let names = flags::names(&flags.columns).or_else(|| self.input.columns.clone());
+        names.map_or(Names::None, Names::Given)
     }
 
     pub(crate) fn first_header(&self) -> Option<Vec<String>> {
-        if let Some(Precedent::Header(names)) = &self.precedent {
-            Some(names.clone())
-        } else {
-            None
-        }
+        let Some(Precedent::Header(names)) = &self.precedent else { return None };
+        Some(names.clone())
     }
 
     pub(crate) fn first_width(&self) -> Option<usize> {
@@ -122,7 +116,7 @@ impl Setting {
         if self.partition_fields() <= key_fields {
             return Ok(());
         }
-        let needed = howdah_hadoop::streaming::shuffle_arguments(key_fields).join(" ");
+        let needed = howdah_hadoop::streaming::shuffle_options(key_fields);
         Err(Error::usage("this job sends the rows of one key to different reducers")
             .advise(format!("it needs {needed}")))
     }

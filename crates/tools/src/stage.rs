@@ -3,11 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use howdah_record::{AnyReader, Error, Format, Output, Pump, Result, Rules, Runner, Schema};
+use howdah_record::{
+    AnyReader, Error, Format, Output, Pump, Result, Rules, Runner, Schema, rejects,
+};
 use howdah_write::Dialect;
 
 use crate::flags::{InputFlags, TableFlags};
 use crate::{Host, Setting};
+
+type Rejects<'a> = Option<Box<dyn Write + 'a>>;
 
 pub struct Stage {
     pub tool: &'static str,
@@ -15,7 +19,7 @@ pub struct Stage {
     pub rules: Rules,
     /// The FILE arguments.
     pub files: Vec<PathBuf>,
-    pub rejects: Option<PathBuf>,
+    rejects: Option<PathBuf>,
     /// A file that it reads besides its input.
     pub side_file: Option<PathBuf>,
     /// How it reads a row depends on the first rows of the input.
@@ -36,10 +40,8 @@ impl Stage {
         setting: &Setting,
     ) -> Result<Self> {
         if input.rejects.is_some() {
-            setting.require_client(
-                "--rejects",
-                "with --skip-bad the driver keeps them beside the output",
-            )?;
+            let advice = "with --skip-bad the driver keeps them beside the output";
+            setting.require_client("--rejects", advice)?;
         }
         let rules = Rules {
             encoding: input.encoding,
@@ -89,27 +91,20 @@ impl Stage {
         Ok(Schema { format, root, columns: self.start(Output::nowhere(), None)?.out.columns })
     }
 
-    pub fn start<'a>(
-        self,
-        mut out: Output<'a>,
-        rejects: Option<Box<dyn Write + 'a>>,
-    ) -> Result<Runner<'a>> {
+    /// Its own `--rejects` takes the place of `rejects`. With `None`, no file is written.
+    pub fn start<'a>(self, mut out: Output<'a>, rejects: Rejects<'a>) -> Result<Runner<'a>> {
         out.wants_header = self.table.header;
         out.writer = self.table.dialect.and_then(Dialect::writer);
         let mut pump = Pump::new(self.rules);
-        pump.rejects = rejects;
+        pump.rejects = match (rejects, &self.rejects) {
+            (Some(_), Some(path)) => Some(Box::new(rejects::create(path, &self.files)?)),
+            (rejects, _) => rejects,
+        };
         let runner = Runner::start(self.tool, self.reader, pump, out)?;
         if self.table.header && runner.out.columns.is_none() && !self.heeds_first_rows {
             let error = Error::usage("--header needs the names of the columns");
             return Err(error.advise("give --columns a,b,c or --has-header").in_tool(self.tool));
         }
         Ok(runner)
-    }
-
-    /// The file that its own `--rejects` names.
-    pub fn own_rejects(&self) -> Result<Option<Box<dyn Write>>> {
-        let Some(path) = &self.rejects else { return Ok(None) };
-        let file = howdah_record::rejects::create(path, &self.files)?;
-        Ok(Some(Box::new(std::io::BufWriter::new(file))))
     }
 }

@@ -35,8 +35,7 @@ pub fn stdout() -> Result<File> {
 fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
     let stage = flags.stage(setting)?;
     let files = if stage.files.is_empty() { vec![PathBuf::from("-")] } else { stage.files.clone() };
-    let (rejects, tolerance) = (stage.own_rejects()?, stage.rules.tolerance);
-    let mut runner = stage.start(Output::new(stdout()?), rejects)?;
+    let mut runner = stage.start(Output::new(stdout()?), Some(Box::new(io::sink())))?;
 
     let progress = Progress::of_tool(T::NAME, setting.host == Host::ByHand);
     let read = files.iter().try_for_each(|file| read(file, setting, &progress, &mut runner));
@@ -45,7 +44,7 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
 
     // A failed run never reaches `finish`, so it leaves no closing tag and no totals.
     let is_whole = setting.scope == Scope::Everything || HandSplit::is_only_task();
-    for warning in runner.account().judge(tolerance, is_whole)? {
+    for warning in runner.account().judge(runner.pump.rules.tolerance, is_whole)? {
         eprintln!("{}: warning: {}", T::NAME, one_line(&warning));
     }
     runner.finish()?.iter().for_each(|account| report(T::NAME, account, setting));
@@ -66,7 +65,6 @@ fn suspect_the_kind_of_file(error: Error, tool: &str, runner: &Runner) -> Error 
         return error;
     }
     match (tool, &runner.pump.first_bytes[..]) {
-        (_, b"PK\x03") => error,
         ("json2tsv" | "json-profile" | "csv2tsv", [b'<', ..]) => {
             error.advise("this looks like XML, which xml2json reads")
         }

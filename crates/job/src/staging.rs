@@ -1,0 +1,137 @@
+//! A run's scratch folder as Hadoop sees it, and what must be brought there and taken back.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use howdah_hadoop::streaming::{escape_glob, split_uri};
+use howdah_record::Result;
+use howdah_record::codec::Codec;
+
+use crate::publish::Parts;
+use crate::{Location, Phase, Plan, Run, janitor, say};
+
+const USUAL_BLOCK: u64 = 128 << 20;
+
+/// Adds our programs to what is shipped, and gives the folder.
+pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
+    howdah_hadoop::installation::streaming_jar()?;
+    // A foreign command might call any of the tools.
+    let has_foreign = plan.maps.iter().any(Phase::has_foreign);
+    let tools = howdah_tools::TOOLS.into_iter().map(|(name, _)| name).filter(|_| has_foreign);
+    fs::create_dir(run.shipped.join("bin"))?;
+    for tool in tools.chain(["howdah-job"]) {
+        symlink(env::current_exe()?.with_file_name(tool), run.shipped.join("bin").join(tool))?;
+    }
+    let folder = if let Some(Location::Remote(output)) = &run.destination.folder {
+        beside_output(run, output)?
+    } else {
+        let usage = run.storage.fs(&["-df", "/"])?;
+        let default = usage.lines().nth(1).and_then(|row| row.split(' ').next()).unwrap_or("file:");
+        if default.starts_with("file:") {
+            // Hadoop sees the landing through a link with a plain name.
+            let link = run.scratch.join("landing");
+            return Ok(symlink(&run.landing, &link).map(|()| Location::Local(link))?);
+        }
+        // In /tmp, a user's data must not become readable to all.
+        let shared = Location::parse(default).join("tmp").uri();
+        make_remote(run, &shared, &["-Dfs.permissions.umask-mode=077"])?
+    };
+    if !cfg!(target_feature = "crt-static") {
+        say(
+            "note: these tools need this machine's C library on every node; scripts/build-static makes ones that do not",
+        );
+    }
+    Ok(folder)
+}
+
+/// A folder in `output`, or in the nearest of its parents that exists: a job that fails makes none.
+pub fn beside_output(run: &Run, output: &str) -> Result<Location> {
+    let (authority, path) = split_uri(output);
+    let parents = Path::new(path).ancestors().skip(1);
+    let parents = parents.map(|parent| format!("{authority}{}", parent.display()));
+    parents.fold(make_remote(run, output, &[]), |made, parent| {
+        made.or_else(|error| make_remote(run, &parent, &[]).or(Err(error)))
+    })
+}
+
+fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
+    let name = run.scratch.file_name().unwrap_or_default().to_string_lossy();
+    let folder = Location::parse(parent).join(&name);
+    if !run.options.engine.dry_run {
+        run.storage.fs(&[options, &["-mkdir", &folder.uri()]].concat())?;
+        let remove = run.storage.0.fs(&["-rm", "-r", "-f", "-skipTrash", &folder.uri()])?;
+        janitor::defer([&janitor::typed(&remove)[..], b" >/dev/null"].concat())?;
+    }
+    Ok(folder)
+}
+
+/// The user's, or else a block of the largest input.
+pub fn split_size(run: &Run, staging: &Location, map: &Phase) -> Result<u64> {
+    let engine = &run.options.engine;
+    if engine.split_size.is_some() || engine.dry_run || !staging.is_remote() {
+        return Ok(engine.split_size.map_or(USUAL_BLOCK, |size| size as u64));
+    }
+    let largest = map.inputs.iter().max_by_key(|file| file.size).map(|file| &file.location);
+    let probe = staging.join("block-size").uri();
+    let sample = match largest {
+        Some(Location::Remote(uri)) => uri,
+        _ => run.storage.fs(&["-touchz", &probe]).map(|_| &probe)?,
+    };
+    let block = run.storage.fs(&["-stat", "%o", &escape_glob(sample)])?;
+    Ok(block.trim().parse().ok().filter(|&bytes| bytes > 0).unwrap_or(USUAL_BLOCK))
+}
+
+/// Brings the local inputs to where tasks can read them, under names that Hadoop cannot misread.
+pub fn bring_inputs(run: &Run, staging: &Location, map: &mut Phase) -> Result<()> {
+    let inputs = &mut map.inputs;
+    bring(run, staging, &format!("inputs-{}", map.name), |local, brought| {
+        for (index, file) in inputs.iter_mut().enumerate() {
+            let Location::Local(path) = &file.location else { continue };
+            let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
+            file.location = symlink(path, local.join(&name)).map(|()| brought.join(&name))?;
+        }
+        Ok(())
+    })
+    .map(drop)
+}
+
+/// Gives the place from which tasks can read what `fill` puts into a new local folder. `fill` is
+/// told that place too.
+pub fn bring(
+    run: &Run,
+    staging: &Location,
+    name: &str,
+    fill: impl FnOnce(&Path, &Location) -> std::io::Result<()>,
+) -> Result<Location> {
+    let parent = run.scratch.join(format!("for-{name}"));
+    let local = parent.join(name);
+    let brought =
+        if staging.is_remote() { staging.join(name) } else { Location::Local(local.clone()) };
+    fs::create_dir_all(&local).and_then(|()| fill(&local, &brought))?;
+    if staging.is_remote() && !run.options.engine.dry_run && local.read_dir()?.next().is_some() {
+        run.storage.upload(&parent, &staging.uri())?;
+    }
+    Ok(brought)
+}
+
+pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
+    let files = run.storage.fetch(output, "_rejects-", &run.landing)?;
+    if let Location::Remote(uri) = output {
+        run.storage.fs(&["-rm", "-skipTrash", &format!("{uri}/_rejects-*")])?;
+    }
+    Ok(files)
+}
+
+/// The parts of the last jobs' output folders, together.
+pub fn gather(run: &Run, outputs: &[Location]) -> Result<Parts> {
+    let outputs = if run.options.engine.dry_run { &[] } else { outputs };
+    if let [Location::Remote(first), others @ ..] = outputs {
+        for other in others {
+            run.storage.fs(&["-mv", &other.join("part-*").uri(), first])?;
+        }
+        return Ok(Parts::Remote(first.clone()));
+    }
+    let parts = outputs.iter().map(|output| run.storage.fetch(output, "part-", &run.landing));
+    Ok(Parts::Local(parts.collect::<Result<Vec<_>>>()?.concat()))
+}

@@ -1,0 +1,35 @@
+//! A stage that only the driver uses, where no tool of ours has written the rows.
+
+use clap::Parser;
+use howdah_ops::join::{Join, JoinType, Tagger};
+use howdah_record::Result;
+use howdah_record::lines::{Copier, TsvReader};
+
+use crate::flags::{InputFlags, NameFlags, TableFlags};
+use crate::{Setting, Stage, Tool};
+
+/// Check TSV rows, and pass them on
+#[derive(Parser)]
+pub struct Flags {
+    /// They are one side of a join, so each must have this key and the first row's width
+    #[arg(long)]
+    key_fields: Option<usize>,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+impl Tool for Flags {
+    const NAME: &'static str = "rows";
+
+    fn stage(self, setting: &Setting) -> Result<Stage> {
+        let (names, table) = (setting.names(&NameFlags::default()), TableFlags::default());
+        let Some(key_fields) = self.key_fields else {
+            let reader = TsvReader::new(names, Copier);
+            return Stage::of_rows(Self::NAME, reader, table, self.input, setting);
+        };
+        let join = Join { kind: JoinType::Full, key_fields };
+        let reader = TsvReader::new(names, Tagger::new(join, None, setting.first_width()));
+        let stage = Stage::of_rows(Self::NAME, reader, table, self.input, setting)?;
+        Ok(stage.heeding_first_rows(setting.input.columns.is_none()))
+    }
+}
