@@ -71,7 +71,8 @@ macro_rules! cases {
     )*};
 }
 
-cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand, driver, splits);
+cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand);
+cases!(cfg(test), "": driver, foreign, stages, storage, splits);
 
 mod on_hadoop {
     use super::*;

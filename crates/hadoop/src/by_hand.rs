@@ -11,6 +11,8 @@ use howdah_record::{Context, Ending, Error, Feed, Input, Kind, Result, Runner, S
 use crate::streaming::{DELIMITER, MIN_SPLIT_SIZE};
 use crate::task::{numeric_setting, setting};
 
+const READER: &str = "stream.recordreader.class";
+
 pub struct HandSplit {
     name: String,
     start: u64,
@@ -23,21 +25,17 @@ impl HandSplit {
     pub fn current() -> Result<Self> {
         let name = setting("mapreduce.map.input.file").unwrap_or("stdin".into());
         let codec = Codec::by_name(&name);
-        let has_xml_reader =
-            setting("stream.recordreader.class").is_some_and(|class| class.contains("StreamXml"));
+        let has_xml_reader = setting(READER).is_some_and(|class| class.contains("StreamXml"));
         if has_xml_reader && codec != Codec::Plain {
-            let problem =
-                "StreamXmlRecordReader finds no records in a compressed file; drop -inputreader";
-            return Err(Error::cut(problem).in_file(&name).advise(keep_whole()));
+            let error = Error::cut("StreamXmlRecordReader finds no records in a compressed file");
+            return Err(keep_whole(error.in_file(&name).advise("drop -inputreader")));
         }
         let is_text = setting("stream.map.input").is_none_or(|form| form == "text");
-        if !is_text
-            || setting(DELIMITER).is_some_and(|delimiter| !["\n", "\r\n"].contains(&&*delimiter))
-        {
-            let problem = format!(
-                "this task does not get plain lines; drop -D {DELIMITER}, -D stream.map.input and -io"
-            );
-            return Err(Error::cut(problem).advise(keep_whole()));
+        if !is_text || setting(DELIMITER).is_some_and(|mark| !["\n", "\r\n"].contains(&&*mark)) {
+            let advice = format!("drop -D {DELIMITER}, -D stream.map.input and -io");
+            return Err(keep_whole(
+                Error::cut("this task does not get plain lines").advise(advice),
+            ));
         }
         let start = numeric_setting("mapreduce.map.input.start").unwrap_or(0);
         let length = numeric_setting("mapreduce.map.input.length").unwrap_or(u64::MAX);
@@ -79,21 +77,18 @@ impl HandSplit {
         };
         let may_be_torn = is_mid_file && !(is_record_a_line && records > 1);
         Err(match error.kind {
-            Kind::Cut if !self.is_whole => error.advise(keep_whole()),
-            Kind::Data if may_be_torn => error
-                .with_kind(Kind::Cut)
-                .advise("the split may have torn a record")
-                .advise(keep_whole()),
+            Kind::Cut if !self.is_whole => keep_whole(error),
+            Kind::Data if may_be_torn => {
+                keep_whole(error.advise("the split may have torn a record"))
+            }
             _ => error,
         })
     }
 }
 
-fn keep_whole() -> String {
-    format!(
-        "add -D {MIN_SPLIT_SIZE}={} to keep files whole, or let `howdah convert` split them",
-        i64::MAX
-    )
+fn keep_whole(error: Error) -> Error {
+    let advice = format!("add -D {MIN_SPLIT_SIZE}={} to keep files whole", i64::MAX);
+    error.with_kind(Kind::Cut).advise(advice + ", or let `howdah convert` split them")
 }
 
 struct Lines<'a, R> {
@@ -112,10 +107,8 @@ impl<R: Read> Feed for Lines<'_, R> {
     fn ending(&self) -> Ending {
         let HandSplit { name, start, length, is_whole } = self.split;
         // Hadoop reads past a split's end only if the file goes on. It may add a last line break.
-        let went_on = *start == 0
-            && Codec::by_name(name) == Codec::Plain
-            && self.read > length.saturating_add(1);
-        match (is_whole, went_on) {
+        let went_on = *start == 0 && self.read > length.saturating_add(1);
+        match (is_whole, went_on && Codec::by_name(name) == Codec::Plain) {
             (true, _) => Ending::File,
             (false, true) => Ending::Split,
             (false, false) => Ending::Unknown,

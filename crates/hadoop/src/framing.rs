@@ -42,7 +42,6 @@ pub struct Unframer<'a, R> {
     coverage: &'a Coverage,
 }
 
-#[derive(Clone, Copy)]
 struct Frame {
     offset: u64,
     len: u64,
@@ -57,11 +56,9 @@ fn read_frame(frames: &mut impl BufRead) -> io::Result<Option<Frame>> {
     let number = |bytes: &[u8]| bytes.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
     // The value is a `Text`, which starts with its length as a variable-length integer.
     let more = (-112 - i16::from(head[16] as i8)).max(0) as usize;
-    let len = number(&head[12..16])
-        .checked_sub(1 + more as u64)
-        .filter(|_| number(&head[..4]) == 8 && more <= 4);
-    let len =
-        len.ok_or_else(|| io::Error::other("Hadoop sent something other than rawbytes frames"))?;
+    let is_frame = number(&head[..4]) == 8 && more <= 4;
+    let len = number(&head[12..16]).checked_sub(1 + more as u64).filter(|_| is_frame);
+    let len = len.ok_or_else(|| io::Error::other("Hadoop did not send rawbytes frames"))?;
     frames.read_exact(&mut [0; 4][..more]).map_err(io::Error::other)?;
     Ok(Some(Frame { offset: number(&head[4..12]), len }))
 }
@@ -90,24 +87,21 @@ impl<'a, R: BufRead> Unframer<'a, R> {
             coverage,
         };
         let start = match frame {
-            None if split_start > 0 => {
+            None => {
                 this.ending = Some(Ending::Split);
                 Start::InSplit(split_start)
             }
-            None => {
-                let is_empty = this.is_plain && file_size <= BOM.len() as u64;
-                this.coverage.set(is_empty.then_some(0..file_size));
-                this.ending = Some(Ending::File);
-                Start::File
+            Some(Frame { offset: 1.., .. }) if split_start == 0 && this.is_plain => {
+                return Err(long_stretch());
             }
-            Some(frame) if split_start == 0 => {
-                this.open_file(frame, split.has_bom)?;
+            // Hadoop drops a UTF-8 byte order mark, but counts it in the offsets that follow.
+            Some(Frame { offset, len }) if split_start == 0 => {
+                this.queued.extend(if split.has_bom { BOM } else { b"" });
+                (this.chunk_left, this.reached) = (len, offset + this.queued.len() as u64 + len);
                 Start::File
             }
             Some(frame) => {
-                if this.marks_starts() {
-                    this.queued.extend(this.delimiter);
-                }
+                this.queued.extend(if this.marks_starts() { this.delimiter } else { b"" });
                 this.first = frame.offset.saturating_sub(this.queued.len() as u64);
                 (this.chunk_left, this.reached) = (frame.len, frame.offset + frame.len);
                 if this.is_plain { Start::Offset(this.first) } else { Start::InSplit(split_start) }
@@ -118,17 +112,6 @@ impl<'a, R: BufRead> Unframer<'a, R> {
 
     fn marks_starts(&self) -> bool {
         self.delimiter != b"\n"
-    }
-
-    /// Hadoop drops a UTF-8 byte order mark, but counts it in the offsets that follow.
-    fn open_file(&mut self, frame: Frame, has_bom: bool) -> Result<()> {
-        if self.is_plain && frame.offset > 0 {
-            return Err(long_stretch());
-        }
-        self.queued.extend(if has_bom { BOM } else { b"" });
-        self.chunk_left = frame.len;
-        self.reached = frame.offset + self.queued.len() as u64 + frame.len;
-        Ok(())
     }
 
     fn next_chunk(&mut self) -> Result<()> {
@@ -150,11 +133,7 @@ impl<'a, R: BufRead> Unframer<'a, R> {
             Some(0) => (Ending::File, false),
             Some(left) if left == delimiter => (Ending::File, true),
             Some(left) if left > delimiter => (Ending::Split, !self.marks_starts()),
-            _ => {
-                return Err(Error::cut(
-                    "Hadoop sent other bytes than the file had when it was listed",
-                ));
-            }
+            _ => return Err(Error::cut("Hadoop sent other bytes than the file was listed with")),
         };
         if has_delimiter {
             self.queued.extend(self.delimiter);
@@ -182,9 +161,7 @@ impl<R: BufRead> Read for Unframer<'_, R> {
             } else if self.chunk_left > 0 {
                 let len = self.frames.by_ref().take(self.chunk_left).read(room)?;
                 if len == 0 {
-                    return Err(io::Error::other(
-                        "Hadoop stopped sending in the middle of a chunk",
-                    ));
+                    return Err(io::Error::other("Hadoop stopped sending in mid-chunk"));
                 }
                 self.chunk_left -= len as u64;
                 filled += len;
@@ -204,9 +181,10 @@ impl<R: BufRead> Feed for Unframer<'_, R> {
     }
 }
 
-/// The frames here follow the rule of Hadoop's line reader; tests/cases/hadoop has the real one.
 #[cfg(test)]
 mod tests {
+    //! The frames here follow the rule of Hadoop's line reader; tests/cases/hadoop has the real one.
+
     use fastrand::Rng;
 
     use super::*;

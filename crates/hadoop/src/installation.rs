@@ -36,14 +36,11 @@ fn variable(name: &str) -> Option<PathBuf> {
 pub(crate) fn program() -> Result<PathBuf> {
     let homes = ["HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_INSTALL"].into_iter().filter_map(variable);
     let in_a_home = homes.map(|home| home.join("bin/hadoop")).find(|file| file.is_file());
-    find_program(variable("HOWDAH_HADOOP").or(in_a_home).unwrap_or("hadoop".into())).ok_or_else(
-        || {
-            let place = variable("HADOOP_HOME").map(|home| format!(" in {}", home.display()));
-            let source = "howdah's scripts/get-hadoop fetches one and prints its home";
-            Error::usage(format!("cannot find Hadoop{}", place.unwrap_or_default()))
-                .advise(format!("set HADOOP_HOME ({source}), or use --engine local"))
-        },
-    )
+    let found = find_program(variable("HOWDAH_HADOOP").or(in_a_home).unwrap_or("hadoop".into()));
+    let place = variable("HADOOP_HOME").map(|home| format!(" in {}", home.display()));
+    let missing = Error::usage(format!("cannot find Hadoop{}", place.unwrap_or_default()));
+    let source = "howdah's scripts/get-hadoop fetches one and prints its home";
+    found.ok_or(missing.advise(format!("set HADOOP_HOME ({source}), or use --engine local")))
 }
 
 pub fn streaming_jar() -> Result<PathBuf> {

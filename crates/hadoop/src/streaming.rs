@@ -6,12 +6,14 @@ use std::process::Command;
 use howdah_record::Result;
 use howdah_record::codec::Codec;
 
+use crate::framing::Split;
 use crate::installation::{Hadoop, in_utf8, program, streaming_jar};
 
 pub(crate) const DELIMITER: &str = "textinputformat.record.delimiter";
 /// With a value larger than any file, this keeps files whole.
 pub(crate) const MIN_SPLIT_SIZE: &str = "mapreduce.input.fileinputformat.split.minsize";
 pub(crate) const KEY_FIELDS: &str = "stream.num.map.output.key.fields";
+pub(crate) const PARTITIONER: &str = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
 pub(crate) const PARTITIONER_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
 
 /// The JVM's cost for each read and write is most of a job's.
@@ -30,13 +32,8 @@ const FIXED: [&str; 3] = [
 const LONGEST_CHUNK: u64 = 64 << 20;
 const TASK: &str = "ship/bin/howdah-job task ship";
 
-pub struct Job<'a> {
-    /// The user's own settings override these.
-    pub defaults: Vec<String>,
-    /// A folder named `ship`, with `bin/howdah-job` in it.
-    pub shipped: &'a Path,
-    pub inputs: Vec<String>,
-    pub reading: Reading<'a>,
+pub struct Job {
+    pub reading: Reading,
     /// How many reducers, and how many fields the key has.
     pub shuffle: Option<(u64, usize)>,
     pub output: String,
@@ -45,31 +42,33 @@ pub struct Job<'a> {
 }
 
 /// What a mapper is sent.
-pub enum Reading<'a> {
-    /// Frames of the chunks between delimiters.
-    Chunks { delimiter: &'a str, codec: Codec, split_size: u64, total_bytes: u64 },
-    /// One line of a list.
-    List,
-    /// An earlier job's lines, which it only copies.
-    Lines,
+pub enum Reading {
+    /// Frames of the chunks between delimiters, from the files with these URIs and sizes.
+    Chunks { files: Vec<(String, u64)>, split: Split, split_size: u64 },
+    /// One line of the list at this URI.
+    List(String),
+    /// The lines of earlier jobs' output, which it only copies.
+    Lines(Vec<String>),
 }
 
 /// What brings all the rows of a key to one reducer, in the order of the field after the key.
 pub fn shuffle_options(key_fields: usize) -> String {
-    let partitioner = "-partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
-    let sorted = key_fields + 1;
-    format!("-D {KEY_FIELDS}={sorted} -D {PARTITIONER_OPTIONS}=-k1,{key_fields} {partitioner}")
+    let sorted = format!("-D {KEY_FIELDS}={}", key_fields + 1);
+    format!("{sorted} -D {PARTITIONER_OPTIONS}=-k1,{key_fields} -partitioner {PARTITIONER}")
 }
 
-impl Job<'_> {
-    pub fn command(&self, hadoop: &Hadoop) -> Result<Command> {
+impl Job {
+    /// `shipped` is a folder named `ship`. The user's own settings override `defaults`.
+    pub fn command(&self, hadoop: &Hadoop, shipped: &Path, defaults: &[String]) -> Result<Command> {
         let (reducers, last) = self.shuffle.map_or((0, "map"), |(count, _)| (count, "reduce"));
         let mut fixed = Vec::from(FIXED.map(String::from));
         fixed.push(format!("mapreduce.job.reduces={reducers}"));
         // Otherwise a line without a tab gains one.
         fixed.push(format!("stream.{last}.output=keyonlytext"));
-        if let Reading::Chunks { delimiter, codec, split_size, total_bytes } = self.reading {
-            let may_skip = codec == Codec::Plain && delimiter != "\n";
+        if let Reading::Chunks { files, split, split_size } = &self.reading {
+            let Split { delimiter, codec, .. } = split;
+            let total_bytes: u64 = files.iter().map(|(_, size)| size).sum();
+            let may_skip = *codec == Codec::Plain && delimiter != "\n";
             let longest = if may_skip { LONGEST_CHUNK } else { i32::MAX as u64 };
             fixed.extend([
                 "stream.map.input=rawbytes".into(),
@@ -82,22 +81,27 @@ impl Job<'_> {
                 format!("mapreduce.input.linerecordreader.line.maxlength={longest}"),
             ]);
         }
-        let defaults = TUNING.into_iter().chain(self.defaults.iter().map(String::as_str));
+        let defaults = TUNING.into_iter().chain(defaults.iter().map(String::as_str));
         let mut command = in_utf8(program()?);
         command.env("HADOOP_ROOT_LOGGER", "INFO,console");
-        command.arg("jar").arg(streaming_jar()?).arg("-files").arg(self.shipped);
+        command.arg("jar").arg(streaming_jar()?).arg("-files").arg(shipped);
         command.args(defaults.flat_map(|setting| ["-D", setting])).args(&hadoop.options);
         command.args(fixed.iter().flat_map(|setting| ["-D", setting]));
         // From here on come the streaming options, which no `-D` may follow.
         if let Some((_, key_fields)) = self.shuffle {
             command.args(shuffle_options(key_fields).split(' ')).args(["-reducer", TASK]);
         }
-        if let Reading::List = self.reading {
+        let (mapper, inputs) = match &self.reading {
+            Reading::Chunks { files, .. } => (TASK, files.iter().map(|(uri, _)| uri).collect()),
+            Reading::List(uri) => (TASK, vec![uri]),
+            Reading::Lines(folders) => ("cat", folders.iter().collect()),
+        };
+        if let Reading::List(_) = self.reading {
             command.args(["-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat"]);
         }
-        command.args(["-mapper", if let Reading::Lines = self.reading { "cat" } else { TASK }]);
-        command.args(self.inputs.iter().flat_map(|uri| ["-input".into(), escape_glob(uri)]));
-        command.args(["-output", &self.output]).args(self.has_own_parts.then_some("-lazyOutput"));
+        command.args(inputs.iter().flat_map(|uri| ["-input".into(), escape_glob(uri)]));
+        command.args(["-mapper", mapper, "-output", &self.output]);
+        command.args(self.has_own_parts.then_some("-lazyOutput"));
         Ok(command)
     }
 }

@@ -3,7 +3,7 @@
 use howdah_record::{Error, Result};
 
 use crate::counters::GROUP;
-use crate::streaming::{KEY_FIELDS, PARTITIONER_OPTIONS};
+use crate::streaming::{KEY_FIELDS, PARTITIONER, PARTITIONER_OPTIONS};
 
 /// The variables by which a tool knows that it is a task of a hand-written job.
 pub const TELLTALES: [&str; 3] =
@@ -42,9 +42,8 @@ pub fn partition_fields() -> usize {
         return 0;
     }
     let key_fields = numeric_setting(KEY_FIELDS).unwrap_or(1) as usize;
-    let is_by_fields = setting("mapred.partitioner.class")
-        .is_some_and(|class| class.ends_with("KeyFieldBasedPartitioner"));
-    let options = setting(PARTITIONER_OPTIONS).filter(|_| is_by_fields).unwrap_or_default();
+    let class = setting("mapred.partitioner.class").filter(|class| class == PARTITIONER);
+    let options = class.and(setting(PARTITIONER_OPTIONS)).unwrap_or_default();
     let last_field = |range: &str| {
         let (_, last) = range.split_once(',')?;
         last.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()

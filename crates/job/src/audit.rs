@@ -23,8 +23,8 @@ pub struct Report {
     /// From a task that cannot know whether its file goes on: whether it may, and whether it may
     /// end there.
     pub open_end: Option<(bool, bool)>,
-    /// Each with the index of its stage.
-    pub findings: Vec<(usize, Finding)>,
+    /// By stage.
+    pub findings: Vec<Vec<Finding>>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,12 +53,9 @@ pub fn check_splits(map: &mut Phase, reports: &[Report]) -> Result<Verdict> {
     }
     for (index, reports) in by_file {
         let file = &mut map.inputs[index];
-        let Some(mut problem) = first_problem(&reports).map(|found| found.in_file(&file.name))
-        else {
-            continue;
-        };
+        let Some(mut problem) = first_problem(&reports) else { continue };
         if problem.kind != Kind::Cut {
-            return Err(problem);
+            return Err(problem.in_file(&file.name));
         }
         (problem.tool, verdict) = (None, Verdict::Replanned);
         keep_whole(file, &problem.to_string());

@@ -10,24 +10,21 @@ use howdah_record::{Error, Kind, Result, one_line};
 
 use crate::{Phase, Run, janitor, say};
 
-/// Gives the client's log, and why the job failed if it did.
-pub fn run(
-    run: &Run,
-    mut job: Job,
-    number: usize,
-    phases: &[&Phase],
-) -> Result<(String, Option<Error>)> {
-    let names: Vec<_> = phases.iter().map(|phase| &*phase.name).collect();
+/// The client's log, and why the job failed if it did.
+type Ran = (String, Option<Error>);
+
+pub fn run(run: &Run, job: &Job, number: usize, phases: [Option<&Phase>; 2]) -> Result<Ran> {
+    let names: Vec<_> = phases.iter().flatten().map(|phase| &*phase.name).collect();
     let title = format!("job {number} ({})", names.join(", "));
     let (folder, cores) = (run.scratch.join("client"), rayon::current_num_threads());
-    job.defaults.push(format!("mapreduce.job.name=howdah {}: {title}", run.options.verb));
-    job.defaults.push(format!("mapreduce.local.map.tasks.maximum={cores}"));
+    let mut defaults = vec![format!("mapreduce.job.name=howdah {}: {title}", run.options.verb)];
+    defaults.push(format!("mapreduce.local.map.tasks.maximum={cores}"));
     let is_mounted = job.output.starts_with("file:");
-    job.defaults.extend(is_mounted.then(|| format!("hadoop.tmp.dir={}", folder.display())));
-    let mut command = job.command(&run.storage.0)?;
+    defaults.extend(is_mounted.then(|| format!("hadoop.tmp.dir={}", folder.display())));
+    let mut command = job.command(&run.storage.0, &run.shipped, &defaults)?;
     if run.options.engine.dry_run {
         let note = |phase: &&Phase| format!("\n# {}: {}", phase.name, one_line(&phase.pipeline()));
-        let notes = String::from_iter(phases.iter().map(note));
+        let notes = String::from_iter(phases.iter().flatten().map(note));
         writeln!(io::stdout(), "{}{notes}", janitor::typed(&command).as_bstr())?;
         return Ok(Default::default());
     }
@@ -62,5 +59,9 @@ pub fn run(
         text = text + &line + "\n";
     }
     let failure = Error::new(Kind::Io, log::cause(&text)).about("Hadoop failed").advise(advice);
-    Ok((text, (!client.wait()?.success()).then_some(failure)))
+    let failure = (!client.wait()?.success()).then_some(failure);
+    if failure.is_none() && log::counters(&text).is_none() {
+        return Error::refusal("Hadoop printed no counters to audit", "let its client log at INFO");
+    }
+    Ok((text, failure))
 }

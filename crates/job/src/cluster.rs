@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::log;
@@ -17,171 +16,131 @@ use crate::{Location, Phase, Plan, Report, Run, Verdict, audit, client, staging,
 
 struct Cluster<'a> {
     run: &'a mut Run,
+    plan: &'a Plan,
     /// The run's scratch folder, as Hadoop sees it.
     staging: Location,
-    reducers: u64,
     jobs: usize,
 }
+
+/// A Hadoop job's map and its reduce. With no map, the mapper only copies.
+type Phases<'a> = [Option<&'a Phase>; 2];
 
 /// A Hadoop job that has run.
 struct Outcome {
     output: Location,
+    log: String,
     counters: Counters,
     /// Of the attempts that succeeded.
     reports: Vec<Report>,
-    shuffled_bytes: u64,
+    has_rejects: bool,
     /// Why it failed, where no task has said.
     failure: Option<Error>,
 }
 
 pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
-    let gigabytes = plan.maps.iter().map(Phase::input_bytes).sum::<u64>() >> 30;
-    let reducers = run.options.engine.reducers.map_or((gigabytes + 1).min(256), u64::from);
-    let staging = staging::prepare(run, plan)?;
-    let mut cluster = Cluster { run, staging, reducers, jobs: 0 };
-    let (mut outputs, mut reduces) = (Vec::new(), Vec::from_iter(&plan.reduces));
+    let mut cluster = Cluster { staging: staging::prepare(run, plan)?, run, plan, jobs: 0 };
+    let (mut outputs, mut reduces) = (Vec::new(), &plan.reduces[..]);
     for map in &plan.maps {
-        let may_share = reduces.first().copied().filter(|_| plan.maps.len() == 1);
-        let (folders, has_shared) = cluster.map(map.clone(), may_share)?;
+        let (folders, has_shared) = cluster.map(map.clone())?;
         outputs.extend(folders);
-        reduces.drain(..usize::from(has_shared));
+        reduces = &reduces[usize::from(has_shared)..];
     }
     for reduce in reduces {
         let inputs = outputs.iter().map(Location::uri).collect();
-        let outcome = cluster.submit(None, Some(reduce), 0, inputs, Reading::Lines)?;
-        outputs = cluster.conclude(&[reduce], vec![outcome])?;
+        let outcome = cluster.submit([None, Some(reduce)], 0, Reading::Lines(inputs))?;
+        outputs = cluster.conclude([None, Some(reduce)], vec![outcome])?;
     }
     staging::gather(cluster.run, &outputs)
 }
 
 impl Cluster<'_> {
-    /// Gives the output folders, and whether `reduce` shared the map's job, as it does if there is
-    /// only one. The audit may replan files, and the map then starts again.
-    fn map(&mut self, mut map: Phase, reduce: Option<&Phase>) -> Result<(Vec<Location>, bool)> {
-        let split_size = staging::split_size(self.run, &self.staging, &map)?;
+    /// Gives the output folders, and whether the first reduce shared the map's job, as it does if
+    /// there is only one. The audit may replan files, and the map then starts again.
+    fn map(&mut self, mut map: Phase) -> Result<(Vec<Location>, bool)> {
+        let split_size = staging::split_size(self.run, &map)?;
         survey::find_splits(self.run, &mut map, split_size, true)?;
         staging::bring_inputs(self.run, &self.staging, &mut map)?;
         'plan: loop {
             let (passes, mut outcomes) = (passes(&map), Vec::new());
-            let reduce = reduce.filter(|_| passes.len() == 1);
+            let is_only_job = passes.len() == 1 && self.plan.maps.len() == 1;
+            let reduce = self.plan.reduces.first().filter(|_| is_only_job);
             for (pass, files) in passes.iter().enumerate() {
-                let files_read = files.iter().map(|&file| &map.inputs[file]);
-                let (inputs, reading) = if let Some(split) = &map.inputs[files[0]].split {
-                    let (delimiter, codec) = (&*split.delimiter, split.codec);
-                    let total_bytes = files_read.clone().map(|file| file.size).sum();
-                    let reading = Reading::Chunks { delimiter, codec, split_size, total_bytes };
-                    (files_read.map(|file| file.location.uri()).collect(), reading)
-                } else {
-                    let lines =
-                        map.batches(split_size).into_iter().map(|batch| format!("{batch:?}\n"));
-                    let write = |local: &Path, _: &_| {
-                        fs::write(local.join("list"), String::from_iter(lines))
-                    };
-                    let list = staging::bring(
-                        self.run,
-                        &self.staging,
-                        &format!("list-{}", self.jobs),
-                        write,
-                    )?;
-                    (vec![list.uri()], Reading::List)
-                };
-                let outcome = self.submit(Some(&map), reduce, pass, inputs, reading)?;
-                if !self.run.options.engine.dry_run
-                    && outcome.audit(&mut map, files)? == Verdict::Replanned
-                {
+                let reading = self.reading(&map, files, split_size)?;
+                let outcome = self.submit([Some(&map), reduce], pass, reading)?;
+                let is_real = !self.run.options.engine.dry_run;
+                if is_real && outcome.audit(&mut map, files)? == Verdict::Replanned {
                     continue 'plan;
                 }
                 outcomes.push(outcome);
             }
-            let phases: Vec<_> = [&map].into_iter().chain(reduce).collect();
-            return Ok((self.conclude(&phases, outcomes)?, reduce.is_some()));
+            return Ok((self.conclude([Some(&map), reduce], outcomes)?, reduce.is_some()));
         }
     }
 
+    fn reading(&self, map: &Phase, files: &[usize], split_size: u64) -> Result<Reading> {
+        let Some(split) = map.inputs[files[0]].split.clone() else {
+            let lines = map.batches(split_size).into_iter().map(|batch| format!("{batch:?}\n"));
+            let (local, brought) =
+                staging::outbox(self.run, &self.staging, &self.jobs.to_string())?;
+            fs::write(local.join("list"), String::from_iter(lines))?;
+            return staging::send(self.run, &local, &brought)
+                .map(|()| Reading::List(brought.uri()));
+        };
+        let files = map.files(files).iter().map(|file| (file.location.uri(), file.size)).collect();
+        Ok(Reading::Chunks { files, split, split_size })
+    }
+
     /// Fails if a task did and said why.
-    fn submit(
-        &mut self,
-        map: Option<&Phase>,
-        reduce: Option<&Phase>,
-        pass: usize,
-        inputs: Vec<String>,
-        reading: Reading,
-    ) -> Result<Outcome> {
+    fn submit(&mut self, phases: Phases, pass: usize, reading: Reading) -> Result<Outcome> {
         self.jobs += 1;
         let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.jobs)));
         // Under this name, the output can be published by one move that fails if the name is taken.
         let (output, reports) = (folder.join(&run.script.timestamp), folder.join(REPORTS));
-        let (settings, phases) =
-            (run.options.engine.settings.clone(), Vec::from_iter(map.into_iter().chain(reduce)));
-        let assignment =
-            Assignment { map: map.cloned(), reduce: reduce.cloned(), pass, folder, settings };
+        let [map, reduce] = phases.map(Option::<&Phase>::cloned);
+        let last_reduce = self.plan.reduces.last().map(|last| &last.name);
+        let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
+        let settings = run.options.engine.settings.clone();
+        let assignment = Assignment { map, reduce, pass, feeds_another_job, folder, settings };
         fs::write(run.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(&assignment)?)?;
-        let shuffle = reduce.map(|reduce| match reduce.stages[0].1.input.format {
-            Format::Shuffle { key_fields } => (self.reducers, key_fields),
-            _ => unreachable!("a reduce follows a stage that writes for a shuffle"),
-        });
-        let (shipped, has_own_parts) = (&run.shipped, assignment.has_own_parts());
-        let job = Job {
-            defaults: Vec::new(),
-            shipped,
-            inputs,
-            reading,
-            shuffle,
-            output: output.uri(),
-            has_own_parts,
-        };
-        let (log, failure) = client::run(run, job, self.jobs, &phases)?;
+        let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
+        let has_own_parts = assignment.has_own_parts();
+        let job = Job { reading, shuffle, output: output.uri(), has_own_parts };
+        let (log, failure) = client::run(run, &job, self.jobs, phases)?;
 
-        let mute = Error::usage("Hadoop printed no counters, which the audit needs");
-        let counters = log::counters(&log)
-            .or((failure.is_some() || run.options.engine.dry_run).then(Counters::default));
-        let counters = counters.ok_or(mute.advise("let its client log at level INFO"))?;
-        let expected = counters.get(REPORTS) as usize;
-        let reports = if failure.is_some() || expected > 0 {
-            fetch_reports(run, &reports)
-        } else {
-            Vec::new()
-        };
-        let (failed, reports): (Vec<_>, Vec<_>) =
-            reports.into_iter().partition(|report| report.failed_attempt.is_some());
-        let last_failed = failed.into_iter().max_by_key(|report| report.failed_attempt);
-        if let Some(problem) =
-            last_failed.and_then(|report| report.problem).filter(|_| failure.is_some())
-        {
-            return Err(problem);
-        } else if reports.len() < expected && failure.is_none() {
-            return Err(Error::new(
-                Kind::Io,
-                "some tasks' reports are missing, so the job cannot be audited",
-            ));
+        let counters = log::counters(&log).unwrap_or_default();
+        let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());
+        let mut reports = fetch_reports(run, Some(&reports).filter(|_| has_failed || expected > 0));
+        let failed = reports.extract_if(.., |report| report.failed_attempt.is_some());
+        let last_failed = failed.max_by_key(|report| report.failed_attempt).filter(|_| has_failed);
+        last_failed.and_then(|report| report.problem).map_or(Ok(()), Err)?;
+        if reports.len() < expected && !has_failed {
+            return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
         }
-        Ok(Outcome {
-            output,
-            counters,
-            reports,
-            shuffled_bytes: log::shuffled_bytes(&log),
-            failure,
-        })
+        Ok(Outcome { output, log, counters, reports, has_rejects: false, failure })
+    }
+
+    /// How many reducers the phase has, and how many fields its key.
+    fn shuffle(&self, reduce: &Phase) -> Option<(u64, usize)> {
+        let Format::Shuffle { key_fields } = reduce.stages[0].1.input.format else { return None };
+        let gigabytes = self.plan.maps.iter().map(Phase::input_bytes).sum::<u64>() >> 30;
+        let chosen = self.run.options.engine.reducers.map(u64::from);
+        Some((chosen.unwrap_or((gigabytes + 1).min(256)), key_fields))
     }
 
     /// Judges phases whose jobs have all run, and takes their rejects out of the output.
-    fn conclude(&mut self, phases: &[&Phase], mut jobs: Vec<Outcome>) -> Result<Vec<Location>> {
-        let mut accounts = vec![Vec::new(); phases.len()];
-        for job in &mut jobs {
-            job.failure.clone().map_or(Ok(()), Err)?;
-            let own: Vec<_> =
-                phases.iter().map(|phase| job.accounts(phase)).collect::<Result<_>>()?;
-            if own.iter().flatten().any(|account| account.tally.skipped > 0) {
+    fn conclude(&mut self, phases: Phases, mut jobs: Vec<Outcome>) -> Result<Vec<Location>> {
+        jobs.iter().find_map(|job| job.failure.clone()).map_or(Ok(()), Err)?;
+        for phase in phases.into_iter().flatten() {
+            let accounts = jobs.iter_mut().map(|job| job.accounts(phase)).collect::<Result<_>>()?;
+            self.run.summary.add(phase, accounts)?;
+        }
+        for job in &jobs {
+            if job.has_rejects {
                 let rejects = staging::take_rejects(self.run, &job.output)?;
                 self.run.summary.rejects.extend(rejects);
             }
-            accounts.iter_mut().zip(own).for_each(|(of_phase, own)| of_phase.push(own));
-            self.run.summary.shuffled_bytes += job.shuffled_bytes;
+            self.run.summary.shuffled_bytes += log::shuffled_bytes(&job.log);
         }
-        phases
-            .iter()
-            .zip(accounts)
-            .try_for_each(|(phase, jobs)| self.run.summary.add(phase, jobs))?;
         Ok(jobs.into_iter().map(|job| job.output).collect())
     }
 }
@@ -204,35 +163,31 @@ impl Outcome {
     fn accounts(&mut self, phase: &Phase) -> Result<Vec<Account>> {
         let mut accounts = vec![Account::default(); phase.stages.len()];
         for (index, account) in accounts.iter_mut().enumerate() {
-            account
-                .clashes
-                .extend(phase.stage(index, None)?.iter().flat_map(|ours| ours.reader.clashes()));
-        }
-        let reports = self.reports.iter().filter(|report| report.phase == phase.name);
-        for (index, finding) in reports.flat_map(|report| report.findings.clone()) {
-            accounts[index].findings.push(finding);
+            let reports = self.reports.iter().filter(|report| report.phase == phase.name);
+            let found = reports.filter_map(|report| report.findings.get(index));
+            account.findings = found.flatten().cloned().collect();
+            account.clashes = phase.stage(index, None)?.map_or(Vec::new(), |s| s.reader.clashes());
         }
         self.counters.pool(&phase.name, &mut accounts);
+        self.has_rejects |= accounts.iter().any(|account| account.tally.skipped > 0);
         Ok(accounts)
     }
 }
 
 /// One for each failure, and one for each task that succeeded, as two attempts say the same. What
 /// cannot be read, such as the half that a killed attempt left, is missing.
-fn fetch_reports(run: &Run, folder: &Location) -> Vec<Report> {
-    let files = run.storage.fetch(folder, "attempt_", &run.scratch).unwrap_or_default();
+fn fetch_reports(run: &Run, folder: Option<&Location>) -> Vec<Report> {
+    let files = folder.and_then(|folder| run.storage.fetch(folder, "attempt_", &run.scratch).ok());
     let read = |file| serde_json::from_slice::<Report>(&fs::read(file).ok()?).ok();
-    let keyed =
-        |report: Report| ((report.phase.clone(), report.task, report.failed_attempt), report);
-    BTreeMap::from_iter(files.iter().filter_map(read).map(keyed)).into_values().collect()
+    let keyed = |one: Report| ((one.phase.clone(), one.task, one.failed_attempt), one);
+    BTreeMap::from_iter(files.iter().flatten().filter_map(read).map(keyed)).into_values().collect()
 }
 
 /// A Hadoop job has one delimiter, so files that differ in it are read by separate jobs: the
 /// passes. The files that are not split have one too, whose tasks fetch their stored bytes. The
 /// largest comes first, since only that can leave its parts to Hadoop.
 fn passes(map: &Phase) -> Vec<Vec<usize>> {
-    let kind =
-        |file: usize| map.inputs[file].split.as_ref().map(|split| (&split.delimiter, split.codec));
+    let kind = |file: usize| map.inputs[file].split.as_ref().map(|it| (&it.delimiter, it.codec));
     let mut passes: Vec<Vec<usize>> = Vec::new();
     for file in 0..map.inputs.len() {
         let has_room = |pass: &[usize]| kind(file).is_none() || pass.len() < FILES_A_COMMAND;
@@ -241,7 +196,7 @@ fn passes(map: &Phase) -> Vec<Vec<usize>> {
             None => passes.push(vec![file]),
         }
     }
-    let bytes = |pass: &[usize]| pass.iter().map(|&file| map.inputs[file].size).sum::<u64>();
+    let bytes = |pass: &[usize]| map.files(pass).iter().map(|file| file.size).sum::<u64>();
     passes.sort_by_cached_key(|pass| std::cmp::Reverse(bytes(pass)));
     passes
 }

@@ -1,8 +1,9 @@
 //! What Hadoop starts as the mapper or the reducer.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::path::Path;
 
+use howdah_hadoop::bzip2::has_all_its_blocks;
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::framing::{Coverage, Unframer};
 use howdah_hadoop::installation::Hadoop;
@@ -29,6 +30,7 @@ pub struct Assignment {
     pub reduce: Option<Phase>,
     /// Which of the map's jobs this is, from 0.
     pub pass: usize,
+    pub feeds_another_job: bool,
     /// The job's own folder, for its output and its reports.
     pub folder: Location,
     /// The user's `-D`.
@@ -40,19 +42,12 @@ impl Assignment {
         self.reduce.as_ref().or(self.map.as_ref()).expect("a job has a phase")
     }
 
-    fn feeds_another_job(&self) -> bool {
-        matches!(self.last().output().format, Format::Shuffle { .. })
-    }
-
-    /// Tasks write their parts themselves where Hadoop would change a CR in them, give two passes'
-    /// parts one name, or throw away the count of 0 from a reducer with no input. On a mounted
-    /// file system that is also much the cheaper way.
+    /// Tasks write their parts themselves where Hadoop would change a CR or a leading U+FEFF in
+    /// them, throw away the count of 0 from a reducer with no input, or give two passes' parts one
+    /// name. On a mounted file system that is also much the cheaper way.
     pub fn has_own_parts(&self) -> bool {
-        let may_hold_cr =
-            !self.last().ends_with_ours() || self.last().output().format == Format::Csv;
-        let is_at_risk =
-            if self.feeds_another_job() { self.reduce.is_some() } else { self.pass > 0 };
-        may_hold_cr || is_at_risk || !self.folder.is_remote()
+        let is_plain = self.last().ends_with_ours() && self.last().output().format != Format::Csv;
+        !is_plain || self.feeds_another_job || self.pass > 0 || !self.folder.is_remote()
     }
 }
 
@@ -73,8 +68,8 @@ pub fn run(shipped: &Path) -> Result<()> {
     let number = id.rsplit('_').next().and_then(|number| number.parse().ok()).unwrap_or(0);
     let task = numeric_setting("mapreduce.task.partition").unwrap_or(0);
     let report = Report { phase: phase.name.clone(), task, ..Report::default() };
-    let mut attempt =
-        Attempt { phase, storage, report, counters: Counters::default(), batch: Vec::new() };
+    let (counters, batch) = Default::default();
+    let mut attempt = Attempt { phase, storage, report, counters, batch };
 
     let result = attempt.run(&job, shipped, number);
     let Attempt { mut report, mut counters, .. } = attempt;
@@ -82,7 +77,8 @@ pub fn run(shipped: &Path) -> Result<()> {
     if let Err(error) = &result {
         (report.failed_attempt, report.problem) = (Some(number), Some(error.clone()));
     }
-    if report.problem.is_some() || report.open_end.is_some() || !report.findings.is_empty() {
+    let has_findings = report.findings.iter().any(|found| !found.is_empty());
+    if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
         file.append(&serde_json::to_vec(&report)?)?;
         file.close().map(|()| counters.add(REPORTS, 1))?;
@@ -99,24 +95,20 @@ impl Attempt<'_> {
         let pass = if job.pass == 0 { String::new() } else { format!("{}-", job.pass) };
         let part = storage.create(folder.join(&format!("part-{pass}{task:05}")));
         let rejects = storage.create(folder.join(&format!("_rejects-{}-{task:05}", phase.name)));
-        let is_last = phase.name == job.last().name;
-        let sink: Sink = match is_last && job.has_own_parts() {
+        let sink: Sink = match phase.name == job.last().name && job.has_own_parts() {
+            // Hadoop drops one byte order mark from a file that it reads, which must not be data.
+            true if job.feeds_another_job => Box::new(part.append(BOM).map(|()| &part)?),
             // Even an empty result has one part.
             true if task == 0 => Box::new(part.append(b"").map(|()| &part)?),
             true => Box::new(&part),
             false => Box::new(howdah_tools::stdout()?),
         };
-        let sink = Box::new(MarkKeeper(sink, is_last && job.feeds_another_job()));
-        let ran = Task { phase, shipped, rejects: &rejects }
-            .run(Box::new(|intake| self.supply(intake)), sink);
+        let supply = Box::new(|intake: &mut Intake| self.supply(intake));
+        let ran = Task { phase, shipped, rejects: &rejects }.run(supply, sink);
         match ran.map_err(|problem| task::blame(problem, phase, &self.batch)) {
             Ok(mut accounts) => {
                 self.counters.pool(&phase.name, &mut accounts);
-                for (stage, account) in accounts.into_iter().enumerate() {
-                    self.report
-                        .findings
-                        .extend(account.findings.into_iter().map(|found| (stage, found)));
-                }
+                self.report.findings = accounts.into_iter().map(|stage| stage.findings).collect();
             }
             // After a false boundary, good data looks bad. Only the audit can tell, and it needs
             // the other tasks to finish, so this one must not fail the job.
@@ -137,9 +129,9 @@ impl Attempt<'_> {
     fn supply(&mut self, intake: &mut Intake) -> Result<()> {
         let (phase, progress) = (self.phase, Progress::of_tool(&self.phase.name, true));
         if phase.inputs.is_empty() {
-            return task::stream(phase.input_name(), progress.watch(io::stdin().lock()))(intake);
-        } else if let Some(index) = find_file(phase, &required_setting("mapreduce.map.input.file")?)
-        {
+            return task::stream(&phase.name, progress.watch(io::stdin().lock()))(intake);
+        }
+        if let Some(index) = find_file(phase, &required_setting("mapreduce.map.input.file")?) {
             return self.read_split(index, &progress, intake);
         }
         // The input is then a line of the list of batches, after its offset and a tab.
@@ -148,7 +140,7 @@ impl Attempt<'_> {
         for &file in &self.batch {
             self.counters.add(COVERAGE, audit::coverage(file, 0..phase.inputs[file].size));
         }
-        task::files(phase, &self.batch, self.storage, &progress)(intake)
+        task::files(phase.files(&self.batch), self.storage, &progress)(intake)
     }
 
     fn read_split(&mut self, index: usize, progress: &Progress, intake: &mut Intake) -> Result<()> {
@@ -156,19 +148,15 @@ impl Attempt<'_> {
         let split = file.split.as_ref().expect("only split files are found");
         let split_start = numeric_setting("mapreduce.map.input.start").unwrap_or(0);
         (self.report.piece, self.batch) = (Some((index, split_start)), vec![index]);
-        if (split.codec, split_start) == (Codec::Bzip2, 0)
-            && !howdah_hadoop::bzip2::has_all_its_blocks(
-                progress.watch(self.storage.open(&[file])?),
-            )?
-        {
+        let is_checker = split.codec == Codec::Bzip2 && split_start == 0;
+        if is_checker && !has_all_its_blocks(progress.watch(self.storage.open(&[file])?))? {
             return Err(Error::cut("its checksums do not show that Hadoop would find every block"));
         }
         let frames = BufReader::with_capacity(64 << 10, progress.watch(io::stdin().lock()));
         let (feed, start) = Unframer::new(frames, split, file.size, split_start, &covered)?;
         let (name, guess) = (file.name.clone(), Some(split.context.clone()));
         let stop = intake(Input { name, feed: Box::new(feed), start, guess })?;
-        self.counters
-            .add(COVERAGE, covered.take().map_or(0, |bytes| audit::coverage(index, bytes)));
+        self.counters.add(COVERAGE, audit::coverage(index, covered.take().unwrap_or_default()));
         let open_end = (stop.context.is_some(), stop.complete);
         self.report.open_end = (stop.ending == Ending::Unknown).then_some(open_end);
         Ok(())
@@ -186,21 +174,4 @@ fn find_file(map: &Phase, uri: &str) -> Option<usize> {
         let mut found = split.filter(|&index| view(&map.inputs[index].location.uri()) == wanted);
         found.next().filter(|_| found.next().is_none())
     })
-}
-
-/// Hadoop drops a U+FEFF from the start of a file that it reads. While the flag is set, such a
-/// file is about to start, and one that starts with the mark gets another.
-struct MarkKeeper<'a>(Sink<'a>, bool);
-
-impl Write for MarkKeeper<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if std::mem::take(&mut self.1) && bytes.starts_with(BOM) {
-            self.0.write_all(BOM)?;
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
 }

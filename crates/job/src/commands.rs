@@ -26,8 +26,7 @@ pub fn parse(pipeline: &str, is_map: bool, shipped: &Path) -> Result<Vec<Command
         let advice = "use --input and --to, and put quotes round a < or > that is for the tool";
         return Err(Error::usage(problem).advise(advice));
     }
-    let invalid =
-        |error: Error| error.about(format!("{} is not a shell pipeline", quote(pipeline)));
+    let invalid = |why: Error| why.about(format!("{} is not a shell pipeline", quote(pipeline)));
     if pipeline.trim().is_empty() {
         return Err(invalid(Error::usage("it is empty")));
     } else if segments.iter().any(|segment| tool(segment).is_none()) {
@@ -45,13 +44,13 @@ pub fn parse(pipeline: &str, is_map: bool, shipped: &Path) -> Result<Vec<Command
 pub fn partial_groupby(flags: &str) -> Result<Vec<String>> {
     let problem = format!("--group takes the flags of groupby, and {} is more", quote(flags));
     match syntax::segments(&format!("groupby --partial {flags}")).as_deref() {
-        Some([only]) if only.is_simple => expand(only).map_err(|error| error.about("--group")),
+        Some([only]) if !only.is_compound => expand(only).map_err(|error| error.about("--group")),
         _ => Err(Error::usage(problem).advise("commands after the grouping belong in --finish")),
     }
 }
 
 fn tool(segment: &Segment) -> Option<&'static str> {
-    let word = segment.words.first().filter(|word| segment.is_simple && !word.contains('='))?;
+    let word = segment.words.first().filter(|word| !segment.is_compound && !word.contains('='))?;
     TOOLS.iter().map(|(tool, _)| *tool).find(|tool| word.rsplit('/').next() == Some(tool))
 }
 
@@ -77,9 +76,8 @@ fn foreign(segment: &Segment, shipped: &Path) -> Result<Command> {
     let assigns = |word: &str| word.split_once('=').is_some_and(|(name, _)| list::is_word(name));
     let name = segment.words.iter().copied().find(|word| !assigns(word)).unwrap_or_default();
     let lookup = format!("command -v -- {name} || :");
-    if list::is_word(&name.replace('.', ""))
-        && Helper::start("bash", &mut foreign::shell(&lookup, shipped)?)?.output()?.is_empty()
-    {
+    let look_up = || Helper::start("bash", &mut foreign::shell(&lookup, shipped)?)?.output();
+    if list::is_word(&name.replace('.', "")) && look_up()?.is_empty() {
         let tools = TOOLS.map(|(tool, _)| tool.to_owned());
         let meant = columns::closest(name, &tools).map(|tool| format!("did you mean {tool}?"));
         let advice = meant.unwrap_or("ship a script of yours with --file".into());

@@ -44,8 +44,7 @@ impl Destination {
         let name = options.to.as_ref().filter(|to| *to != "-");
         let name = name.map(|to| to.replace("{timestamp}", timestamp));
         let target = |name: &str, suffix| Target::new(format!("{name}{suffix}"), options.overwrite);
-        let files =
-            name.map(|name| Result::Ok([target(&name, "")?, target(&name, REJECTS_SUFFIX)?]));
+        let files = name.map(|to| Result::Ok([target(&to, "")?, target(&to, REJECTS_SUFFIX)?]));
         Ok(Self { folder, files: files.transpose()? })
     }
 
@@ -58,18 +57,16 @@ impl Destination {
     }
 
     /// Refuses a result that this same job would read as input when it is run again.
-    pub fn check_outside(&self, listing: &Listing, timestamp: &str) -> Result<()> {
-        let part = self.folder.iter().map(|folder| folder.join(timestamp).join("part-00000"));
+    pub fn check_outside(&self, listing: &Listing, options: &Options, time: &str) -> Result<()> {
+        let part = self.folder.iter().map(|folder| folder.join(time).join("part-00000"));
         let file = self.files.iter().map(|[file, _]| Location::Local(file.path.clone()));
-        for result in part.chain(file) {
+        for (result, name) in part.chain(file).zip(options.output.iter().chain(&options.to)) {
             let mut paths = listing.paths.iter();
             let holder = paths.find(|path| would_list(&Location::parse(path), &result) == Ok(true));
             let linked = listing.files.iter().find(|file| file.location == result);
             if let Some(input) = holder.or(linked.map(|file| &file.name)) {
-                let problem = format!("{} is inside the input {input}", result.uri());
-                return Err(
-                    Error::usage(problem).advise("a later run would read it, so write elsewhere")
-                );
+                let problem = format!("{name} is inside the input {input}");
+                return Error::refusal(problem, "a later run would read it, so write elsewhere");
             }
         }
         Ok(())
@@ -110,8 +107,7 @@ pub fn resolved(path: &Path) -> Result<PathBuf> {
 
 impl Target {
     fn new(name: String, may_overwrite: bool) -> Result<Self> {
-        let refuse =
-            |problem, advice| Err(Error::usage(format!("{name} {problem}")).advise(advice));
+        let refuse = |problem, advice| Error::refusal(format!("{name} {problem}"), advice);
         let Location::Local(mut path) = Location::parse(&name) else {
             return refuse("is not local, as --to must be", "use --output");
         };
@@ -125,10 +121,8 @@ impl Target {
         if name.ends_with('/') || found.as_ref().is_some_and(|found| !found.is_file()) {
             return refuse("is not a regular file", "--output writes a folder, and --to - stdout");
         } else if (exists || found.is_some()) && !may_overwrite {
-            return refuse(
-                "exists",
-                "--overwrite replaces it, and {timestamp} in the name avoids it",
-            );
+            let advice = "--overwrite replaces it, and {timestamp} in the name avoids it";
+            return refuse("exists", advice);
         }
         let path = resolved(&path)?;
         if !path.parent().is_some_and(Path::is_dir) {

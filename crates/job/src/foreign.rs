@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::env;
+use std::fs::canonicalize;
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use bstr::ByteSlice;
 use howdah_record::{Error, Kind, Result, quote};
+use howdah_tools::Host;
 use serde::{Deserialize, Serialize};
 
 use crate::run::USERS_FILES;
@@ -37,12 +39,11 @@ pub fn shell(script: &str, shipped: &Path) -> Result<Command> {
 impl Foreign {
     /// It runs among the shipped files, if there are any. `--finish` does so only for one that it
     /// names and would not otherwise find, since what it writes in that folder is not kept.
-    pub fn command(&self, shipped: &Path, is_finish: bool) -> Result<Command> {
+    pub fn command(&self, shipped: &Path, host: Host) -> Result<Command> {
         let (mut command, files) = (shell(&self.text, shipped)?, shipped.join(USERS_FILES));
-        let is_here =
-            |name| Path::new(name).canonicalize().ok() == files.join(name).canonicalize().ok();
-        let names = names_in(&files).unwrap_or_default();
-        if names.iter().any(|name| !is_finish || (self.text.contains(name) && !is_here(name))) {
+        let is_here = |name| canonicalize(name).ok() == canonicalize(files.join(name)).ok();
+        let is_needed = |name| host != Host::Client || (self.text.contains(name) && !is_here(name));
+        if names_in(&files).unwrap_or_default().iter().any(|name: &String| is_needed(name)) {
             command.current_dir(&files);
         }
         // Without the telltales, a tool of ours inside the command acts as it does in a pipe.
@@ -57,9 +58,8 @@ impl Foreign {
     /// Passes on what it says. A command that SIGPIPE stopped gives [`Kind::ClosedPipe`].
     pub fn wait(&self, mut child: Child) -> Result<()> {
         let mut last_words = VecDeque::new();
-        let lines =
-            child.stderr.take().into_iter().flat_map(|said| BufReader::new(said).split(b'\n'));
-        for line in lines.map_while(io::Result::ok) {
+        let stderr = BufReader::new(child.stderr.take().expect("`command` asked for it"));
+        for line in stderr.split(b'\n').map_while(io::Result::ok) {
             eprintln!("{}", line.as_bstr());
             if !line.starts_with(b"reporter:") && !line.is_empty() {
                 last_words.push_back(format!(": {}", String::from_iter(line.chars().take(300))));
@@ -75,9 +75,7 @@ impl Foreign {
             code @ 129.. => (Kind::Io, format!("was killed by signal {}", code - 128)),
             code => (Kind::Data, format!("failed with exit code {code}")),
         };
-        Err(Error::new(
-            kind,
-            format!("{} {how}{}", quote(&self.text), String::from_iter(last_words)),
-        ))
+        let said = String::from_iter(last_words);
+        Err(Error::new(kind, format!("{} {how}{said}", quote(&self.text))))
     }
 }

@@ -6,10 +6,7 @@ use std::io::Read;
 use bstr::ByteSlice;
 use howdah_hadoop::framing::Split;
 use howdah_record::codec::Codec;
-use howdah_record::{
-    BOM, Context, Ending, Input, Kind, Output, Pump, Reader, Result, Rules, Slice, Start, Tally,
-    Tolerance,
-};
+use howdah_record::{Context, Ending, Input, Kind, Output, Pump, Reader, Result, Slice, Tally};
 use howdah_tools::Stage;
 
 const LINE_BREAK: &str = "\n";
@@ -18,45 +15,44 @@ const HEAD_SIZES: [u64; 2] = [256 << 10, 8 << 20];
 const ENOUGH_RECORDS: u64 = 8;
 const MOST_CUTS: usize = 1000;
 /// Each cut before the first record is tried from the file's start, so they cost more.
-const MOST_PREAMBLE_CUTS: usize = 200;
+const PREAMBLE_CUTS: usize = 200;
 
 /// The split, or why there is none.
 type Guess = std::result::Result<Split, &'static str>;
 
 struct Trial<'a> {
     name: &'a str,
-    rules: Rules,
+    pump: Pump<'a>,
     reader: Box<dyn Reader>,
     head: Vec<u8>,
     /// Of the whole head.
     tally: Tally,
-    is_ascii_compatible: bool,
 }
 
 /// `bytes` are the file's content, unpacked by `codec`.
 pub fn guess(name: &str, codec: Codec, mut bytes: impl Read, stage: Stage) -> Result<Guess> {
+    let (mut pump, mut reader) = (Pump::new(stage.rules), stage.reader);
     // Bad records are the job's to report; here they should not hide the good ones.
-    let (rules, mut reader) = (Rules { tolerance: Tolerance::ANY, ..stage.rules }, stage.reader);
+    pump.rules.tolerance = howdah_record::Tolerance::ANY;
     reader.start(&mut Output::nowhere())?;
-    let (head, tally) = Default::default();
-    let mut trial = Trial { name, rules, reader, head, tally, is_ascii_compatible: true };
+    let mut trial = Trial { name, pump, reader, head: Vec::new(), tally: Tally::default() };
     let mut markers = Vec::new();
     for size in HEAD_SIZES {
         if trial.tally.good < ENOUGH_RECORDS {
             // A damaged archive is likewise the job's to report.
-            let _ =
-                bytes.by_ref().take(size - trial.head.len() as u64).read_to_end(&mut trial.head);
+            let more = size - trial.head.len() as u64;
+            let _ = bytes.by_ref().take(more).read_to_end(&mut trial.head);
             markers = trial.survey().map_err(|error| error.in_tool(stage.tool))?;
         }
     }
-    if !trial.is_ascii_compatible {
+    if !trial.pump.encoding.is_ascii_compatible() {
         return Ok(Err("Hadoop cannot find a boundary in its encoding"));
     }
     if trial.tally.good < 2 {
         return Ok(Err("its head does not show where one record ends and the next starts"));
     }
 
-    let has_bom = trial.head.starts_with(BOM);
+    let has_bom = trial.head.starts_with(howdah_record::BOM);
     let split = |delimiter: &str, context| {
         Ok(Ok(Split { delimiter: delimiter.into(), context, has_bom, codec }))
     };
@@ -85,33 +81,28 @@ impl Trial<'_> {
     /// Counts the head's records, and gives what marks their starts, the commonest first.
     fn survey(&mut self) -> Result<Vec<String>> {
         let mut starts: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
-        let mut pump = Pump::new(self.rules.clone());
-        let input = piece(self.name, &self.head, None);
-        let read =
-            pump.watch(input, &mut *self.reader, &mut Output::nowhere(), |before, record| {
-                if starts.len() < MOST_CUTS {
-                    starts.push((gap(before).into(), record[..record.len().min(200)].into()));
-                }
-            });
-        if let Err(error) = read
-            && error.kind == Kind::Usage
-        {
-            return Err(error);
-        }
+        let see = |before: &[u8], record: &[u8]| {
+            if starts.len() < MOST_CUTS {
+                starts.push((gap(before).into(), record[..record.len().min(200)].into()));
+            }
+        };
+        let input = Input::piece(self.name, Slice(&self.head[..], Ending::Split), None, None);
+        let read = self.pump.watch(input, &mut *self.reader, &mut Output::nowhere(), see);
+        read.err().filter(|error| error.kind == Kind::Usage).map_or(Ok(()), Err)?;
         let mut counts = HashMap::new();
         for (gap, record) in starts.iter().skip(1) {
             for len in self.reader.marker_lengths(record) {
                 // A byte or two more can make a marker safe, as in `<r><n`.
-                let mut longer =
-                    (len..len + 4).filter_map(|len| Some([gap, record.get(..len)?].concat()));
-                if let Some(marker) = longer.find(|marker| is_safe(marker)) {
+                let mut tries =
+                    (len..len + 4).flat_map(|to| Some([gap, record.get(..to)?].concat()));
+                if let Some(marker) = tries.find(|marker| is_safe(marker)) {
                     *counts.entry(marker).or_insert(0) += 1;
                 }
             }
         }
         let mut markers: Vec<_> = counts.into_iter().collect();
         markers.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-        (self.tally, self.is_ascii_compatible) = (pump.tally, pump.encoding.is_ascii_compatible());
+        self.tally = std::mem::take(&mut self.pump.tally);
         Ok(markers.into_iter().map(|(marker, _)| marker.to_str_lossy().into()).collect())
     }
 
@@ -119,22 +110,14 @@ impl Trial<'_> {
     fn context_at(&mut self, delimiter: &str) -> Option<Context> {
         let after = usize::from(delimiter == LINE_BREAK);
         let mut cuts = self.head.find_iter(delimiter).map(|at| at + after);
-        let mut pump = Pump::new(self.rules.clone());
         let mut read = |bytes: &[u8], context: Option<&Context>| {
-            let before = pump.tally.good;
-            let stop = pump.read(
-                piece(self.name, bytes, context),
-                &mut *self.reader,
-                &mut Output::nowhere(),
-            );
-            Some((stop.ok()?.context?, pump.tally.good - before))
+            let (bytes, before) = (Slice(bytes, Ending::Split), self.pump.tally.good);
+            let input = Input::piece(self.name, bytes, context.map(|_| 0), context);
+            let stop = self.pump.read(input, &mut *self.reader, &mut Output::nowhere());
+            Some((stop.ok()?.context?, self.pump.tally.good - before))
         };
-        let (mut start, context, mut seen) =
-            cuts.by_ref().take(MOST_PREAMBLE_CUTS).find_map(|cut| {
-                read(&self.head[..cut], None)
-                    .filter(|(_, seen)| *seen > 0)
-                    .map(|(context, seen)| (cut, context, seen))
-            })?;
+        let first = |cut| Some((cut, read(&self.head[..cut], None).filter(|(_, seen)| *seen > 0)?));
+        let (mut start, (context, mut seen)) = cuts.by_ref().take(PREAMBLE_CUTS).find_map(first)?;
         if seen == self.tally.good {
             return None;
         }
@@ -152,20 +135,8 @@ impl Trial<'_> {
     }
 
     fn may_end_in(&mut self, context: &Context) -> bool {
-        self.reader
-            .open(Some(&context.state), &mut Output::nowhere())
-            .and_then(|()| self.reader.close())
-            .is_ok()
-    }
-}
-
-fn piece<'a>(name: &str, bytes: &'a [u8], context: Option<&Context>) -> Input<'a> {
-    let start = if context.is_some() { Start::Offset(0) } else { Start::File };
-    Input {
-        name: name.into(),
-        feed: Box::new(Slice(bytes, Ending::Split)),
-        start,
-        guess: context.cloned(),
+        let opened = self.reader.open(Some(&context.state), &mut Output::nowhere());
+        opened.is_ok() && self.reader.close().is_ok()
     }
 }
 
@@ -178,9 +149,7 @@ fn gap(before: &[u8]) -> &[u8] {
 
 /// Whether Hadoop's configuration can carry the marker, and its reader find it reliably.
 fn is_safe(marker: &[u8]) -> bool {
-    let overlaps_itself =
-        (1..marker.len()).any(|len| marker[..len] == marker[marker.len() - len..]);
+    let overlaps_itself = (1..marker.len()).any(|len| marker.ends_with(&marker[..len]));
     let is_printable = marker.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
-    // At a file's end, three missing bytes must mean a byte order mark.
-    is_printable && !overlaps_itself && !marker.contains_str("${") && marker.len() != BOM.len()
+    is_printable && !overlaps_itself && !marker.contains_str("${")
 }

@@ -1,6 +1,6 @@
 //! The files that paths, folders and globs name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -86,8 +86,7 @@ impl Listing {
     /// Hadoop does the matching, and lists the matches to any depth.
     fn add_remote(&mut self, uri: &str, storage: &Storage) -> Result<()> {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
-        let advise =
-            |error: Error| if error.kind == Kind::Io { error.advise(advice) } else { error };
+        let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
         for file in storage.fs(&["-ls", "-R", uri]).map_err(advise)?.lines().flat_map(remote_file) {
             let names = Path::new(split_uri(&file.name).1).iter();
@@ -106,7 +105,7 @@ impl Listing {
     /// What an earlier job's `_columns` says of the files.
     pub fn schema(&self, storage: &Storage) -> Result<Schema> {
         let (lists, mut columns) = (Vec::from_iter(&self.column_files), None);
-        storage.read_each(&lists, |file, bytes| {
+        storage.read_each(&lists, &mut |file, bytes| {
             let row = io::read_to_string(bytes).map_err(Error::io(&file.name))?;
             let names = tsv::split_names(row.trim_end_matches(['\n', '\r']).as_bytes());
             let is_same = *columns.get_or_insert_with(|| names.clone()) == names;
@@ -121,12 +120,10 @@ impl Listing {
 
     /// Fails if a file has been written to, replaced or removed since it was listed.
     pub fn check_unchanged(&self, storage: &Storage) -> Result<()> {
-        let now =
-            Self::of(&self.paths, storage).map_err(|error| error.about("the input changed"))?;
-        let state = |file: &InputFile| (file.size, file.stamp.clone());
-        let now: HashMap<_, _> =
-            now.files.iter().map(|file| (&file.location, state(file))).collect();
-        let other = self.files.iter().find(|file| now.get(&file.location) != Some(&state(file)));
+        let now = Self::of(&self.paths, storage).map_err(|gone| gone.about("the input changed"))?;
+        let state = |file: &InputFile| (file.location.clone(), file.size, file.stamp.clone());
+        let now: HashSet<_> = now.files.iter().map(state).collect();
+        let other = self.files.iter().find(|file| !now.contains(&state(file)));
         other.map_or(Ok(()), |file| Err(changed(&file.name)))
     }
 }

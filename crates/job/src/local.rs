@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use howdah_record::{Account, Ending, Error, Input, Result, Slice, Start};
+use howdah_record::{Account, Ending, Error, Input, Result, Slice};
 use howdah_tools::Progress;
 use rayon::prelude::*;
 
@@ -27,13 +27,13 @@ type Work = (Vec<usize>, Option<(u64, u64)>);
 type Done = (PathBuf, PathBuf, Vec<Account>);
 
 /// Gives the parts, in the order of the input.
-pub fn map(run: &mut Run, map: &mut Phase, split_size: Option<u64>) -> Result<Vec<PathBuf>> {
-    let split_size = split_size.unwrap_or(even_share(map.inputs.iter().map(phase::effort).sum()));
+pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<PathBuf>> {
+    let chosen = run.options.engine.split_size.map(|size| size as u64);
+    let split_size = chosen.unwrap_or(even_share(map.inputs.iter().map(phase::effort).sum()));
     survey::find_splits(run, map, split_size, false)?;
     let mut done = BTreeMap::<Work, Done>::new();
     loop {
-        let mut work: Vec<Work> =
-            map.batches(split_size).into_iter().map(|files| (files, None)).collect();
+        let mut work = Vec::from_iter(map.batches(split_size).into_iter().map(|all| (all, None)));
         for (index, file) in map.inputs.iter().enumerate() {
             let edges = edges(file, split_size).map_err(Error::io(&file.name))?;
             work.extend(edges.windows(2).map(|edge| (vec![index], Some((edge[0], edge[1])))));
@@ -45,15 +45,12 @@ pub fn map(run: &mut Run, map: &mut Phase, split_size: Option<u64>) -> Result<Ve
         let mut reports = Vec::new();
         for ((files, bytes), result) in run_tasks(run, map, work) {
             let piece = bytes.map(|(start, _)| (files[0], start));
-            reports.push(Report {
-                piece,
-                problem: result.as_ref().err().cloned(),
-                ..Report::default()
-            });
+            let problem = result.as_ref().err().map(|it| task::blame(it.clone(), map, &files));
+            reports.push(Report { piece, problem, ..Report::default() });
             done.extend(result.map(|task| ((files, bytes), task)));
         }
         if audit::check_splits(map, &reports)? == Verdict::Sound {
-            return conclude(run, map, done.into_values());
+            return conclude(run, map, done.into_values().collect());
         }
     }
 }
@@ -64,11 +61,10 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
     let has_problem = AtomicBool::new(false);
     let run_one = |(files, bytes): Work| {
         let supply = match bytes {
-            None => task::files(map, &files, &run.storage, &progress),
+            None => task::files(map.files(&files), &run.storage, &progress),
             Some((start, end)) => piece(&map.inputs[files[0]], start..end, &progress),
         };
-        let result =
-            run_task(run, map, supply).map_err(|problem| task::blame(problem, map, &files));
+        let result = run_task(run, map, supply);
         has_problem.fetch_or(result.is_err(), Relaxed);
         ((files, bytes), result)
     };
@@ -88,27 +84,21 @@ pub fn reduce(run: &mut Run, reduce: &Phase, parts: &[PathBuf]) -> Result<Vec<Pa
 /// Runs a phase as one task over one stream.
 pub fn run_once(run: &mut Run, phase: &Phase, bytes: impl Read) -> Result<Vec<PathBuf>> {
     let progress = Progress::of_job(&phase.name, None);
-    let done = run_task(run, phase, task::stream(phase.input_name(), progress.watch(bytes)))?;
+    let done = run_task(run, phase, task::stream(&phase.name, progress.watch(bytes)))?;
     drop(progress);
-    conclude(run, phase, [done])
+    conclude(run, phase, vec![done])
 }
 
 fn run_task(run: &Run, phase: &Phase, supply: Supply) -> Result<Done> {
-    let made = tempfile::Builder::new()
-        .prefix("part-")
-        .make_in(&run.landing, |path| File::create_new(path));
-    let (output, part) =
-        made.and_then(|made| Ok(made.keep()?)).map_err(Error::io("cannot write the output"))?;
+    let create = |path: &Path| File::create_new(path);
+    let made = tempfile::Builder::new().prefix("part-").make_in(&run.landing, create);
+    let (output, part) = made.and_then(|made| Ok(made.keep()?)).map_err(Error::writing)?;
     let rejects = &run.storage.create(Location::Local(part.with_extension("rejects")));
     let accounts = Task { phase, shipped: &run.shipped, rejects }.run(supply, Box::new(output))?;
     Ok((part.clone(), part.with_extension("rejects"), accounts))
 }
 
-fn conclude(
-    run: &mut Run,
-    phase: &Phase,
-    tasks: impl IntoIterator<Item = Done>,
-) -> Result<Vec<PathBuf>> {
+fn conclude(run: &mut Run, phase: &Phase, tasks: Vec<Done>) -> Result<Vec<PathBuf>> {
     let (parts, rejects, accounts): (Vec<_>, Vec<_>, Vec<_>) = tasks.into_iter().collect();
     run.summary.rejects.extend(rejects.into_iter().filter(|file: &PathBuf| file.exists()));
     run.summary.add(phase, accounts).map(|()| parts)
@@ -131,10 +121,10 @@ fn piece<'a>(file: &'a InputFile, bytes: Range<u64>, progress: &'a Progress) -> 
     Box::new(move |intake| {
         let stored = open_at(file, bytes.start)?.take(bytes.end - bytes.start);
         let ending = if bytes.end < file.size { Ending::Split } else { Ending::File };
-        let feed = Box::new(Slice(progress.watch(Exactly(stored, &file.name)), ending));
-        let start = if bytes.start == 0 { Start::File } else { Start::Offset(bytes.start) };
-        let guess = file.split.as_ref().map(|split| split.context.clone());
-        intake(Input { name: file.name.clone(), feed, start, guess }).map(drop)
+        let stored = Slice(progress.watch(Exactly(stored, &file.name)), ending);
+        let guess = file.split.as_ref().map(|split| &split.context);
+        let offset = (bytes.start > 0).then_some(bytes.start);
+        intake(Input::piece(&file.name, stored, offset, guess)).map(drop)
     })
 }
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser as Text;
-use clap::{ArgGroup, Args, Command, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
 use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
 use howdah_write::Root;
@@ -51,7 +51,7 @@ pub struct Script {
 /// Run a pipeline of howdah's tools over files, by pipe or on Hadoop Streaming
 #[derive(Parser)]
 #[command(name = "howdah", version, after_help = format!("{CONVERT}\n\n{EXIT_CODES}"), disable_help_subcommand = true)]
-struct Driver {
+pub struct Driver {
     #[command(subcommand)]
     front: Front,
 }
@@ -61,57 +61,34 @@ struct Driver {
 enum Front {
     /// Pass every record through a pipeline
     #[command(after_help = CONVERT)]
-    Convert {
-        #[command(flatten)]
-        source: Input,
-        #[command(flatten)]
-        options: Options,
-    },
+    Convert(Single),
     /// Write one XML document, from a pipeline that writes its nodes
     #[command(after_help = XML, mut_arg("map", |flag| flag.required(true)))]
-    Xml {
-        #[command(flatten)]
-        source: Input,
-        #[command(flatten)]
-        options: Options,
-    },
+    Xml(Single),
     /// Aggregate the rows of a pipeline
     #[command(after_help = GROUP)]
     Group {
-        #[command(flatten)]
-        source: Input,
         /// The flags of groupby, such as '-g type --sum size'
         #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
         group: String,
         #[command(flatten)]
-        options: Options,
+        single: Single,
     },
     /// Join the rows of two pipelines on their first columns
     #[command(after_help = JOIN)]
-    Join {
-        #[command(flatten)]
-        sides: Sides,
-        #[command(flatten)]
-        join: JoinFlags,
-        /// Whether a small side is held in each mapper, or both are shuffled
-        #[arg(long, default_value = "auto")]
-        strategy: Strategy,
-        /// Then aggregate, with these flags of groupby
-        #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-        group: Option<String>,
-        #[command(flatten)]
-        options: Options,
-    },
+    Join(Sides),
 }
 
 #[derive(Args)]
-struct Input {
+struct Single {
     /// Files, folders or globs; a plain path is local, and a URI such as hdfs:///data is Hadoop's
     #[arg(long, value_name = "PATH", required = true, num_args = 1..)]
     input: Vec<String>,
     /// A pipeline of our tools or other commands; without one, the input is TSV
     #[arg(long, value_name = "PIPELINE")]
     map: Option<String>,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Args)]
@@ -134,6 +111,16 @@ struct Sides {
     /// Like --left-columns
     #[arg(long, value_name = "NAMES")]
     right_columns: Option<String>,
+    #[command(flatten)]
+    join: JoinFlags,
+    /// Whether a small side is held in each mapper, or both are shuffled
+    #[arg(long, default_value = "auto")]
+    strategy: Strategy,
+    /// Then aggregate, with these flags of groupby
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    group: Option<String>,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Args)]
@@ -207,10 +194,7 @@ pub struct Engine {
 }
 
 fn setting(text: &str) -> Result<String, &'static str> {
-    text.split_once('=')
-        .filter(|(key, _)| !key.is_empty())
-        .map(|_| text.into())
-        .ok_or("it should be KEY=VALUE")
+    if text.find('=') > Some(0) { Ok(text.into()) } else { Err("it should be KEY=VALUE") }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -234,28 +218,23 @@ pub struct Source {
 }
 
 impl Options {
-    pub fn definition() -> Command {
-        Driver::command()
-    }
-
     /// Exits after a mistake or `--help`.
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Self {
         let side = |name, paths, map, columns| Source { name, paths, map, columns };
-        let of_one = |verb, Input { input, map }, group, options| {
+        let of_one = |verb, Single { input, map, options }, group| {
             let sources = vec![side("map", input, map, None)];
             Self { verb, sources, group, ..options }
         };
         match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).front {
-            Front::Convert { source, options } => of_one("convert", source, None, options),
-            Front::Xml { source, options } => of_one("xml", source, None, options),
-            Front::Group { source, group, options } => {
-                of_one("group", source, Some(group), options)
-            }
-            Front::Join { sides, join, strategy, group, options } => {
+            Front::Convert(single) => of_one("convert", single, None),
+            Front::Xml(single) => of_one("xml", single, None),
+            Front::Group { group, single } => of_one("group", single, Some(group)),
+            Front::Join(sides) => {
                 let left = side("left", sides.left, sides.left_map, sides.left_columns);
                 let right = side("right", sides.right, sides.right_map, sides.right_columns);
-                let join = Some((join.join(JoinType::Inner), strategy));
-                Self { verb: "join", sources: vec![left, right], join, group, ..options }
+                let join = Some((sides.join.join(JoinType::Inner), sides.strategy));
+                let (sources, group) = (vec![left, right], sides.group);
+                Self { verb: "join", sources, join, group, ..sides.options }
             }
         }
     }

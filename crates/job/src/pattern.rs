@@ -12,6 +12,7 @@ pub const COLUMNS_FILE: &str = "_columns";
 pub const REJECTS_SUFFIX: &str = ".rejects.jsonl";
 /// How Hadoop's markers and our own start. Leaving those out needs no mention.
 const MARKERS: [&str; 6] = ["_SUCCESS", "_temporary", "_logs", "_rejects", ".howdah-", "_columns"];
+const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 pub struct Pattern {
     /// The path up to its first wildcard.
@@ -36,12 +37,12 @@ impl Pattern {
     /// What exists on this machine under that very name has no wildcards.
     pub fn parse(path: &Path) -> Result<Self> {
         let exists = path.symlink_metadata().is_ok();
-        let is_plain =
-            |name: &&OsStr| exists || !name.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
-        let compile = |name: &OsStr| Ok(Glob::new(&name.to_string_lossy())?.compile_matcher());
-        let globs: std::result::Result<_, _> =
-            path.iter().skip_while(is_plain).map(compile).collect();
-        let globs = globs.map_err(|error: globset::Error| Error::usage(error.to_string()))?;
+        let is_plain = |name: &&OsStr| exists || !name.to_string_lossy().contains(WILDCARDS);
+        let compile = |name: &OsStr| match Glob::new(&name.to_string_lossy()) {
+            Ok(glob) => Ok(glob.compile_matcher()),
+            Err(error) => Err(Error::usage(error.to_string())),
+        };
+        let globs = path.iter().skip_while(is_plain).map(compile).collect::<Result<_>>()?;
         Ok(Self { root: path.iter().take_while(is_plain).collect(), globs })
     }
 
@@ -58,8 +59,7 @@ impl Pattern {
         let hides = |name: &str| name.starts_with(['_', '.']) || name.ends_with(REJECTS_SUFFIX);
         let spelling = || self.globs.iter().filter(|glob| hides(glob.glob().glob()));
         let mut names = relative.iter().map(OsStr::to_string_lossy);
-        let name =
-            names.find(|name| hides(name) && !spelling().any(|glob| glob.is_match(&**name)))?;
+        let name = names.find(|name| hides(name) && !spelling().any(|it| it.is_match(&**name)))?;
         let is_marker = MARKERS.iter().any(|start| name.starts_with(start));
         Some(if is_marker || name.ends_with(".crc") { Fate::Marker } else { Fate::Hidden })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use howdah_record::codec::Codec;
 use howdah_record::{Error, Format, Result, Schema, columns};
-use howdah_tools::{Setting, SideFile, Stage};
+use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::InputFile;
@@ -46,9 +46,20 @@ pub enum Command {
     Foreign(Foreign),
 }
 
+impl Command {
+    pub fn foreign(&self) -> Option<&Foreign> {
+        if let Self::Foreign(foreign) = self { Some(foreign) } else { None }
+    }
+}
+
 impl Phase {
     pub fn output(&self) -> &Schema {
         &self.next.input
+    }
+
+    /// A phase with no stages yet, which reads what this one writes.
+    pub fn successor(&self, name: &str, scope: Scope) -> Self {
+        Self { name: name.into(), next: Setting { scope, ..self.next.clone() }, ..Self::default() }
     }
 
     pub fn push(&mut self, command: Command) -> Result<()> {
@@ -66,10 +77,10 @@ impl Phase {
     fn admit_foreign(&self, program: &str) -> Result<Schema> {
         if !self.inputs.is_empty() && self.grain == Grain::Splits && KEEP_STATE.contains(&program) {
             let problem = format!("with --stateless, {program} would run once for each split");
-            return Err(Error::usage(problem).advise("move it to --finish"));
+            return Error::refusal(problem, "move it to --finish");
         }
-        let (Schema { format, columns, root }, keeps) =
-            (self.output().clone(), KEEP_ROWS.contains(&program));
+        let Schema { format, columns, root } = self.output().clone();
+        let keeps = KEEP_ROWS.contains(&program);
         let format = if keeps && format == Format::Rows { format } else { Format::Unknown };
         Ok(Schema { format, columns: columns.filter(|_| keeps), root })
     }
@@ -78,14 +89,13 @@ impl Phase {
         let stage = howdah_tools::stage(words, &self.next)?;
         let tool = stage.tool;
         let refuse = |problem, advice| Err(Error::usage(problem).advise(advice).in_tool(tool));
-        if stage.files.iter().any(|file| file.as_os_str() != "-") {
+        if stage.input.files.iter().any(|file| file.as_os_str() != "-") {
             return refuse("the driver supplies this tool's input", "give it no FILE");
         }
-        let learns_alone =
-            stage.heeds_first_rows && !self.stages.is_empty() && !self.inputs.is_empty();
+        let learns_alone = stage.heeds_first_rows && !self.stages.is_empty();
         let mut output = stage.describe()?;
         output.columns = self.first_columns.take().or(output.columns);
-        if learns_alone && self.grain == Grain::Splits {
+        if learns_alone && self.grain == Grain::Splits && !self.inputs.is_empty() {
             self.grain = Grain::OneTask(format!("{tool} goes by the first rows that it gets"));
         } else if self.grain == Grain::Files && tool == "csv2tsv" && output.columns.is_none() {
             return refuse("the files could have their columns in any order", "name them with -f");
@@ -95,16 +105,11 @@ impl Phase {
 
     /// Names what the last stage writes, for one that cannot say so itself.
     pub fn name_columns(&mut self, names: Option<Vec<String>>) -> Result<()> {
-        match (&self.output().columns, names) {
-            (Some(own), Some(names)) if own.len() != names.len() => {
-                let (given, width, own) = (names.len(), own.len(), columns::some_of(own));
-                return Err(Error::usage(format!(
-                    "{given} names are given for the {width} columns {own}"
-                )));
-            }
-            (own, names) => self.next.input.columns = names.or(own.clone()),
-        }
-        Ok(())
+        let (Some(names), columns) = (names, &mut self.next.input.columns) else { return Ok(()) };
+        let problem = format!("{} names are given for the columns", names.len());
+        let own = columns.as_ref().filter(|own| own.len() != names.len()).map(columns::some_of);
+        *columns = Some(names);
+        own.map_or(Ok(()), |own| Err(Error::usage(format!("{problem} {own}"))))
     }
 
     /// Refuses to put the output to a use that its format does not suit.
@@ -114,20 +119,13 @@ impl Phase {
             Format::Nodes => ("XML nodes", "xmlwrap"),
             _ => ("rows", "json2tsv or csv2tsv"),
         };
-        let error = Error::usage(format!("{option} needs {what}"));
-        Err(error.advise(format!("end the pipeline with {tool}")))
+        Error::refusal(format!("{option} needs {what}"), format!("end the pipeline with {tool}"))
     }
 
-    pub fn foreign(&self, index: usize) -> Option<&Foreign> {
-        if let (Command::Foreign(foreign), _) = self.stages.get(index)? {
-            Some(foreign)
-        } else {
-            None
-        }
-    }
-
-    pub fn has_foreign(&self) -> bool {
-        (0..self.stages.len()).any(|index| self.foreign(index).is_some())
+    /// The foreign stages, each with its index.
+    pub fn foreign(&self) -> impl Iterator<Item = (usize, &Foreign)> {
+        let commands = self.stages.iter().map(|(command, _)| command.foreign());
+        commands.enumerate().filter_map(|(index, foreign)| Some((index, foreign?)))
     }
 
     pub fn ends_with_ours(&self) -> bool {
@@ -147,9 +145,8 @@ impl Phase {
         shipped.join(format!("{}-{index}.side", self.name))
     }
 
-    /// What messages call the input of a phase that reads no files.
-    pub fn input_name(&self) -> String {
-        format!("the input of the {}", self.name)
+    pub fn files(&self, indexes: &[usize]) -> Vec<&InputFile> {
+        indexes.iter().map(|&index| &self.inputs[index]).collect()
     }
 
     pub fn input_bytes(&self) -> u64 {
@@ -159,26 +156,25 @@ impl Phase {
     /// The files that are not split, as the indexes that each task reads. Only neighbours share
     /// a task, so that the parts keep the order of the input.
     pub fn batches(&self, split_size: u64) -> Vec<Vec<usize>> {
-        let (mut batches, mut load): (Vec<Vec<usize>>, u64) = (Vec::new(), 0);
-        for (index, file) in self.inputs.iter().enumerate().filter(|(_, file)| file.split.is_none())
-        {
-            load += effort(file);
-            let fits = matches!(self.grain, Grain::OneTask(_))
-                || (self.grain == Grain::Splits && load <= split_size);
+        let (mut batches, mut load) = (Vec::<Vec<usize>>::new(), 0);
+        let room = if self.grain == Grain::Splits { split_size } else { u64::MAX };
+        for index in (0..self.inputs.len()).filter(|&index| self.inputs[index].split.is_none()) {
+            let effort = effort(&self.inputs[index]);
+            let fits = self.grain != Grain::Files && load + effort <= room;
             match batches.last_mut().filter(|batch| fits && batch.last() == Some(&(index - 1))) {
                 Some(batch) => batch.push(index),
-                None => (load, _) = (effort(file), batches.push(vec![index])),
+                None => batches.push(vec![index]),
             }
+            load = effort + if batches[batches.len() - 1].len() > 1 { load } else { 0 };
         }
         batches
     }
 
     /// As it would be typed.
     pub fn pipeline(&self) -> String {
+        let typed = |words: &[String]| shlex::try_join(words.iter().map(String::as_str));
         let text = |(command, _): &(Command, Setting)| match command {
-            Command::Ours(words) => {
-                shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default()
-            }
+            Command::Ours(words) => typed(words).unwrap_or_default(),
             Command::Foreign(foreign) => foreign.text.clone(),
         };
         Vec::from_iter(self.stages.iter().map(text)).join(" | ")

@@ -3,7 +3,7 @@
 use howdah_ops::join::{Join, Side};
 use howdah_record::{Error, Format, Result, list};
 use howdah_tools::flags::{self, TableFlags};
-use howdah_tools::{Host, Scope, Setting};
+use howdah_tools::{Host, Scope};
 use howdah_write::{Dialect, Root};
 
 use crate::options::Strategy;
@@ -11,8 +11,8 @@ use crate::survey::Survey;
 use crate::{Command, Options, Phase};
 
 /// A side this small is worth trying to hold in each mapper.
-const BROADCAST_INPUT_BYTES: u64 = 32 << 20;
-const BROADCAST_FILES: usize = 32;
+const HELD_BYTES: u64 = 32 << 20;
+const HELD_FILES: usize = 32;
 
 #[derive(Default)]
 pub struct Plan {
@@ -28,12 +28,17 @@ pub struct Plan {
 }
 
 /// A command that the driver adds, with flags that name columns if those are known.
-pub fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
+fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
     let flags = names.iter().filter_map(|(flag, names)| {
         let quoted: Vec<_> = names.as_ref()?.iter().map(|name| list::quoted(name)).collect();
         Some(format!("{flag}={}", quoted.join(",")))
     });
     command.split(' ').map(String::from).chain(flags).collect()
+}
+
+/// The stage that checks TSV rows, which may be one side of a join.
+pub fn rows(join: Option<Join>) -> Vec<String> {
+    ours(&join.map_or("rows".into(), |join| format!("rows --key-fields {}", join.key_fields)), &[])
 }
 
 impl Plan {
@@ -58,18 +63,13 @@ impl Plan {
             plan.last().push(Command::Ours(partial.clone()))?;
             plan.reduce("group", [&ours("groupby --second-half", &[]), &partial[2..]].concat())?;
         } else if plan.last().stages.is_empty() {
-            plan.last().push(Command::Ours(ours("rows", &[])))?;
+            plan.last().push(Command::Ours(rows(None)))?;
         }
         if let Some(commands) = &survey.finish {
-            let next = Setting {
-                host: Host::Client,
-                scope: Scope::Everything,
-                ..plan.last().next.clone()
-            };
-            let finish =
-                plan.finish.insert(Phase { name: "finish".into(), next, ..Phase::default() });
+            let mut finish = plan.last().successor("finish", Scope::Everything);
+            finish.next.host = Host::Client;
             commands.iter().try_for_each(|command| finish.push(command.clone()))?;
-            finish.name_columns(columns)?;
+            finish.name_columns(columns).map(|()| plan.finish = Some(finish))?;
         }
         plan.shape_rows(options.table)?;
         plan.choose_root(options).map(|()| plan)
@@ -85,9 +85,8 @@ impl Plan {
     }
 
     fn reduce(&mut self, name: &str, words: Vec<String>) -> Result<()> {
-        let next = Setting { scope: Scope::Keys, ..self.last().next.clone() };
-        self.reduces.push(Phase { name: name.into(), next, ..Phase::default() });
-        self.last().push(Command::Ours(words))
+        let mut reduce = self.last().successor(name, Scope::Keys);
+        reduce.push(Command::Ours(words)).map(|()| self.reduces.push(reduce))
     }
 
     fn join(&mut self, join: Join, strategy: Strategy, table: Option<&str>) -> Result<()> {
@@ -96,20 +95,18 @@ impl Plan {
             map.require(Format::Rows, &format!("--{}-map", map.name))?;
             let is_padded = join.kind.pairs_rows() && join.kind.keeps_unmatched(side.other());
             if is_padded && map.output().columns.is_none() {
-                let error = Error::usage("an outer join must know the columns that it pads");
-                return Err(error.advise(format!("give --{}-columns a,b,c", map.name)));
+                let advice = format!("give --{}-columns a,b,c", map.name);
+                return Error::refusal("an outer join must know the columns that it pads", advice);
             }
         }
         let mapper = |map: &Phase| format!("join-mapper --side {} {join}", map.name);
         let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
-            self.maps
-                .iter_mut()
-                .try_for_each(|map| map.push(Command::Ours(ours(&mapper(map), &[]))))?;
+            let tag = |map: &mut Phase| map.push(Command::Ours(ours(&mapper(map), &[])));
+            self.maps.iter_mut().try_for_each(tag)?;
             let sides = [("--left-columns", &names[0]), ("--right-columns", &names[1])];
             return self.reduce("join", ours(&format!("join-reducer {join}"), &sides));
         };
-        let check = ours(&format!("rows --key-fields {}", join.key_fields), &[]);
-        self.table.insert(self.maps.remove(held)).push(Command::Ours(check))?;
+        self.table.insert(self.maps.remove(held)).push(Command::Ours(rows(Some(join))))?;
         let words = ours(&mapper(&self.maps[0]), &[("--table-columns", &names[held])]);
         self.last().push(Command::Ours([words, vec![format!("--table={file}")]].concat()))
     }
@@ -119,12 +116,10 @@ impl Plan {
         let sides = [Side::Right].into_iter().chain(kind.pairs_rows().then_some(Side::Left));
         let sides = sides.filter(|&side| !kind.keeps_unmatched(side)).map(|side| side as usize);
         let smaller = sides.min_by_key(|&side| self.maps[side].input_bytes());
-        let is_small = |map: &Phase| {
-            map.input_bytes() <= BROADCAST_INPUT_BYTES && map.inputs.len() <= BROADCAST_FILES
-        };
+        let is_small = |it: &Phase| it.input_bytes() <= HELD_BYTES && it.inputs.len() <= HELD_FILES;
         let full = "a full join cannot be broadcast, as both sides keep their unmatched rows";
         match (strategy, smaller) {
-            (Strategy::Broadcast, None) => Err(Error::usage(full).advise("use --strategy shuffle")),
+            (Strategy::Broadcast, None) => Error::refusal(full, "use --strategy shuffle"),
             (Strategy::Broadcast, _) => Ok(smaller),
             (Strategy::Auto, _) => Ok(smaller.filter(|&side| is_small(&self.maps[side]))),
             (Strategy::Shuffle, _) => Ok(None),
@@ -139,29 +134,25 @@ impl Plan {
         }
         last.require(Format::Rows, if header { "--header" } else { "--dialect" })?;
         if last.output().columns.is_none() && (header || dialect == Some(Dialect::Hive)) {
-            let error = Error::usage("the names of the columns are unknown");
-            return Err(error.advise("give --columns a,b,c"));
+            return Error::refusal("the names of the columns are unknown", "give --columns a,b,c");
         } else if !last.ends_with_ours() {
-            last.push(Command::Ours(ours("rows", &[])))?;
+            last.push(Command::Ours(rows(None)))?;
         }
         last.stages.iter_mut().rev().take(1).for_each(|(_, setting)| setting.dialect = dialect);
-        last.next.input.format = TableFlags { header: false, dialect }.format();
+        last.next.input.format = TableFlags { header, dialect }.format();
         Ok(())
     }
 
     fn choose_root(&mut self, options: &Options) -> Result<()> {
         let output = self.last().output().clone();
         self.root = options.root.clone().or(output.root.map(|root| root.parse()).transpose()?);
-        if self.root.is_some() {
-            self.last().require(Format::Nodes, "--root")?;
-        } else if options.verb == "xml"
-            && self.finish.is_none()
-            && output.format != Format::Document
-        {
-            let advice = "give --root NAME, or use howdah convert for bare nodes";
-            return Err(Error::usage("a document needs a root").advise(advice));
+        let is_whole = self.finish.is_some() || output.format == Format::Document;
+        let advice = "give --root NAME, or use howdah convert for bare nodes";
+        match (&self.root, options.verb) {
+            (Some(_), _) => self.last().require(Format::Nodes, "--root"),
+            (None, "xml") if !is_whole => Error::refusal("a document needs a root", advice),
+            (None, _) => Ok(()),
         }
-        Ok(())
     }
 }
 

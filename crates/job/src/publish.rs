@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use howdah_record::{Error, Format, Output, Result, Schema, Tally, tsv};
 use howdah_write::{Dialect, HiveData, check_document, hive_table};
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::destination::{Target, resolved};
 use crate::{Location, Phase, Plan, Run, Summary, pattern, say, staging};
+
+const REJECTS_FILE: &str = "_rejects.jsonl";
 
 pub enum Parts {
     Local(Vec<PathBuf>),
@@ -27,61 +29,45 @@ impl Parts {
     }
 }
 
-/// Makes one file of a head, the parts and a tail. Unless the parts are to be kept, they are used
-/// up, so that little room is needed.
-pub fn join(
-    parts: &[PathBuf],
-    [head, tail]: [&[u8]; 2],
-    keeps: bool,
-    path: PathBuf,
-) -> Result<PathBuf> {
+/// Makes one file of a head and the parts. They are used up, so that little room is needed.
+pub fn join(parts: &[PathBuf], head: &[u8], path: PathBuf) -> Result<PathBuf> {
     let write = || {
-        let rest = match parts {
-            [first, rest @ ..] if head.is_empty() && !keeps && fs::rename(first, &path).is_ok() => {
-                rest
-            }
-            _ => fs::write(&path, head).map(|()| parts)?,
-        };
+        let first = parts.first().filter(|_| head.is_empty());
+        let is_renamed = first.is_some_and(|it| fs::rename(it, &path).is_ok());
         // Not in append mode, in which the kernel would not do the copying.
-        let mut file = File::options().write(true).open(&path)?;
-        file.seek(SeekFrom::End(0))?;
-        for part in rest {
-            io::copy(&mut File::open(part)?, &mut file)?;
-            (!keeps).then(|| fs::remove_file(part)).transpose()?;
-        }
-        file.write_all(tail)
+        let mut file = File::options().write(true).create(true).truncate(false).open(&path)?;
+        file.seek(SeekFrom::End(0)).and_then(|_| file.write_all(head))?;
+        let add = |it| io::copy(&mut File::open(it)?, &mut file).and_then(|_| fs::remove_file(it));
+        parts[usize::from(is_renamed)..].iter().try_for_each(add)
     };
-    write().map_err(Error::io("cannot write the output")).map(|()| path)
+    write().map_err(Error::writing).map(|()| path)
 }
 
 pub fn publish(run: &Run, plan: &Plan, mut parts: Parts) -> Result<()> {
     let Run { options, destination, landing, summary, .. } = run;
     let schema = plan.phases().last().map(Phase::output).cloned().unwrap_or_default();
-    let rejects = || join(&summary.rejects, [b"", b""], false, landing.join("rejects"));
+    let rejects = || join(&summary.rejects, b"", landing.join(REJECTS_FILE));
     let rejects = (!summary.rejects.is_empty()).then(rejects).transpose()?;
-    let (head, tail) = frame(run, plan, &schema)?;
-    if !head.is_empty() {
-        let whole = join(&parts.fetch(run)?, [&head, &tail], false, landing.join("framed"))?;
-        if plan.root.is_some() && plan.phases().any(Phase::has_foreign) {
+    let ((head, tail), whole) = (frame(run, plan, &schema)?, landing.join("whole"));
+    if !head.is_empty() || options.to.is_some() {
+        join(&parts.fetch(run)?, &head, whole.clone())?;
+        File::options().append(true).open(&whole)?.write_all(&tail).map_err(Error::writing)?;
+        if plan.root.is_some() && plan.phases().any(|phase| phase.foreign().next().is_some()) {
             check_document("the result", BufReader::new(File::open(&whole)?))?;
         }
-        parts = Parts::Local(vec![whole]);
+        parts = Parts::Local(vec![whole.clone()]);
     }
-    let whole =
-        |_| join(&parts.fetch(run)?, [b"", b""], options.output.is_some(), landing.join("whole"));
-    let whole = options.to.as_ref().map(whole).transpose()?;
     if let Some(output) = &destination.folder {
-        publish_folder(run, output, parts, &schema, rejects.as_deref())?;
+        let copy = options.to.as_ref().map(|_| fs::copy(&whole, landing.join("copy")));
+        parts = copy.transpose()?.map_or(parts, |_| Parts::Local(vec![landing.join("copy")]));
+        publish_folder(run, output, parts, &schema)?;
     }
-    match (whole, &destination.files) {
-        (Some(whole), Some(targets)) => publish_files(targets, &whole, rejects.as_deref())?,
-        (Some(whole), None) => {
-            match io::copy(&mut File::open(whole)?, &mut howdah_tools::stdout()?) {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-                copied => _ = copied.map_err(Error::io("cannot write the output"))?,
-            }
-        }
-        (None, _) => {}
+    if let Some(targets) = &destination.files {
+        publish_files(targets, &whole, rejects.as_deref())?;
+    } else if options.to.is_some() {
+        let failure = io::copy(&mut File::open(whole)?, &mut howdah_tools::stdout()?).err();
+        let failure = failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        failure.map(Error::writing).map_or(Ok(()), Err)?;
     }
     announce(run, &schema)
 }
@@ -100,19 +86,12 @@ fn frame(run: &Run, plan: &Plan, schema: &Schema) -> Result<(Vec<u8>, Vec<u8>)> 
     Ok((header, Vec::new()))
 }
 
-fn publish_folder(
-    run: &Run,
-    output: &Location,
-    parts: Parts,
-    schema: &Schema,
-    rejects: Option<&Path>,
-) -> Result<()> {
-    let (parent, timestamp) = (run.landing.join("output"), &run.script.timestamp);
-    let local = parent.join(timestamp);
+fn publish_folder(run: &Run, output: &Location, parts: Parts, schema: &Schema) -> Result<()> {
+    let (timestamp, local) = (&run.script.timestamp, run.landing.join(&run.script.timestamp));
     fs::create_dir_all(&local).and_then(|()| fs::write(local.join("_SUCCESS"), ""))?;
-    rejects.map(|rejects| fs::copy(rejects, local.join("_rejects.jsonl"))).transpose()?;
-    let is_plain =
-        matches!(schema.format, Format::Rows | Format::Unknown) && !run.options.table.header;
+    let rejects = Some(run.landing.join(REJECTS_FILE)).filter(|file| file.exists());
+    rejects.map(|rejects| fs::copy(rejects, local.join(REJECTS_FILE))).transpose()?;
+    let is_plain = matches!(schema.format, Format::Rows | Format::Unknown);
     if let Some(names) = schema.columns.as_ref().filter(|_| is_plain) {
         fs::write(local.join(pattern::COLUMNS_FILE), tsv::join_names(names) + "\n")?;
     }
@@ -125,18 +104,18 @@ fn publish_folder(
         }
     }
     // A move fails if a folder of that name holds anything, so two runs cannot share one.
-    let (staged, output) = match (output, parts) {
-        (Location::Local(output), _) => {
-            let moved =
-                fs::create_dir_all(output).and_then(|()| fs::rename(local, output.join(timestamp)));
-            return moved.map_err(Error::io(format!("cannot write in {}", output.display())));
-        }
-        (Location::Remote(output), Parts::Remote(staged)) => (staged, output),
-        (Location::Remote(output), _) => {
-            (staging::beside_output(run, output)?.join(timestamp).uri(), output)
+    let output = match output {
+        Location::Remote(output) => output,
+        Location::Local(output) => {
+            fs::create_dir_all(output).map_err(Error::io(output.display()))?;
+            return fs::rename(local, output.join(timestamp)).map_err(Error::io(output.display()));
         }
     };
-    run.storage.upload(&parent, staged.trim_end_matches(timestamp))?;
+    let staged = match parts {
+        Parts::Remote(staged) => staged,
+        Parts::Local(_) => staging::beside_output(run, output)?.join(timestamp).uri(),
+    };
+    run.storage.upload(&local, &Location::parse(&staged))?;
     if !staged.starts_with(&Location::parse(output).join("").uri()) {
         run.storage.fs(&["-mkdir", "-p", output])?;
     }
@@ -150,10 +129,9 @@ fn publish_files([file, kept]: &[Target; 2], result: &Path, rejects: Option<&Pat
     };
     let publish = || {
         let rejects = rejects.map(|rejects| stage(rejects, kept, file)).transpose()?;
-        let (result, folder) =
-            (stage(result, file, file)?, File::open(file.path.with_file_name(""))?);
+        let result = stage(result, file, file)?;
         // Runs take turns from here. Where the file system has no locks, a new file is still safe.
-        let _ = folder.lock();
+        let _turn = File::open(file.path.with_file_name("")).inspect(|folder| _ = folder.lock());
         file.check_unchanged().and(kept.check_unchanged())?;
         match rejects {
             Some(rejects) => rename(rejects, kept)?,
@@ -169,12 +147,10 @@ fn publish_files([file, kept]: &[Target; 2], result: &Path, rejects: Option<&Pat
 fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
     if let Ok(old) = target.path.metadata().or(model.path.metadata()) {
         // Only root may give a file away, but a member of its group may keep that.
-        let _ =
-            chown(file, Some(old.uid()), None).or(Ok(())).and(chown(file, None, Some(old.gid())));
+        let _ = [chown(file, Some(old.uid()), None), chown(file, None, Some(old.gid()))];
         fs::set_permissions(file, old.permissions())?;
     }
-    let staged =
-        tempfile::NamedTempFile::with_prefix_in(".howdah-", target.path.with_file_name(""))?;
+    let staged = NamedTempFile::with_prefix_in(".howdah-", target.path.with_file_name(""))?;
     // A rename cannot cross file systems.
     fs::rename(file, &staged).or_else(|_| fs::copy(file, &staged).map(drop))?;
     Ok(staged.into_temp_path())
@@ -182,13 +158,13 @@ fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
 
 /// Says how the job went, and prints the path of its result last.
 fn announce(run: &Run, schema: &Schema) -> Result<()> {
-    let Summary { read, tally: Tally { written, skipped, changed, .. }, shuffled_bytes, rejects } =
-        &run.summary;
+    let Summary { read, tally, shuffled_bytes, rejects } = &run.summary;
+    let Tally { written, skipped, changed, .. } = tally;
     let (files, table) = (run.destination.files.as_ref(), run.options.table);
     let output = run.options.output.as_ref().map(|output| output.trim_end_matches('/'));
     let folder = output.map(|output| format!("{output}/{}", run.script.timestamp));
     let kept = files.map(|[_, kept]| kept.name.clone());
-    let kept = kept.or(folder.as_ref().map(|folder| format!("{folder}/_rejects.jsonl")));
+    let kept = kept.or(folder.as_ref().map(|folder| format!("{folder}/{REJECTS_FILE}")));
     let mut line = format!("{read} records read, {written} written, {skipped} skipped");
     line.extend(kept.filter(|_| !rejects.is_empty()).map(|kept| format!(" (see {kept})")));
     line.extend((*shuffled_bytes > 0).then(|| format!("; {shuffled_bytes} bytes shuffled")));

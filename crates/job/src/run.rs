@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use clap::CommandFactory;
 use howdah_hadoop::installation::Hadoop;
 use howdah_record::{BOM, Error, Kind, Result};
 
 use crate::destination::Destination;
-use crate::options::Strategy;
+use crate::options::{Driver, Strategy};
 use crate::publish::{self, Parts};
 use crate::storage::names_in;
 use crate::survey::Survey;
@@ -36,7 +37,7 @@ pub struct Run {
 
 pub fn run(script: Script) -> Result<()> {
     let arguments = || script.arguments.iter().cloned();
-    if let Some(written) = howdah_tools::manual::write_if_asked(arguments(), Options::definition) {
+    if let Some(written) = howdah_tools::manual::write_if_asked(arguments(), Driver::command) {
         return written;
     }
     let options = Options::parse(arguments());
@@ -46,9 +47,8 @@ pub fn run(script: Script) -> Result<()> {
     let scratch = scratch.map_err(|error| error.advise("set TMPDIR to a folder with room"))?;
     let parent = destination.landing_parent().filter(|_| !options.engine.dry_run);
     let landing = parent.map_or(Ok(scratch.clone()), janitor::temporary_folder)?;
-    let (storage, shipped) =
-        (Storage(Hadoop::new(&options.engine.settings, false)), scratch.join("ship"));
-    let summary = Summary::default();
+    let storage = Storage(Hadoop::new(&options.engine.settings, false));
+    let (shipped, summary) = (scratch.join("ship"), Summary::default());
     let mut run = Run { script, options, destination, storage, scratch, landing, shipped, summary };
     run.execute().map_err(|error| run.explain_lack_of_room(error))
 }
@@ -58,7 +58,7 @@ impl Run {
         self.ship_users_files()?;
         let survey = Survey::new(&self.options, &self.storage, &self.shipped)?;
         for listing in &survey.listings {
-            self.destination.check_outside(listing, &self.script.timestamp)?;
+            self.destination.check_outside(listing, &self.options, &self.script.timestamp)?;
         }
         let table = self.scratch.join("table");
         let mut plan = Plan::new(&self.options, &survey, Some(&table.to_string_lossy()))?;
@@ -67,8 +67,11 @@ impl Run {
                 say(format!("one task reads the whole input in order: {reason}"));
             }
         }
-        if self.options.engine.dry_run {
-            return self.show(&plan);
+        if self.options.engine.dry_run && self.options.runs_on_hadoop() {
+            return cluster::run(self, &plan).map(drop);
+        } else if self.options.engine.dry_run {
+            let show = |one: &Phase| writeln!(io::stdout(), "{}: {}", one.name, one.pipeline());
+            return Ok(plan.phases().try_for_each(show)?);
         }
         if !self.make_table(&mut plan, table)? {
             (plan, self.summary) = (Plan::new(&self.options, &survey, None)?, Summary::default());
@@ -77,28 +80,17 @@ impl Run {
         let parts = self.run_engine(&mut plan);
         // A change may also be what a task stumbled over, so it is looked for first.
         survey.listings.iter().try_for_each(|listing| listing.check_unchanged(&self.storage))?;
-        let parts =
-            plan.finish.iter().try_fold(parts?, |parts, finish| self.finish(finish, parts))?;
+        let parts = self.finish(plan.finish.as_ref(), parts?)?;
         publish::publish(self, &plan, parts)
-    }
-
-    fn show(&mut self, plan: &Plan) -> Result<()> {
-        if self.options.runs_on_hadoop() {
-            return cluster::run(self, plan).map(drop);
-        }
-        Ok(plan
-            .phases()
-            .try_for_each(|phase| writeln!(io::stdout(), "{}: {}", phase.name, phase.pipeline()))?)
     }
 
     fn run_engine(&mut self, plan: &mut Plan) -> Result<Parts> {
         if self.options.runs_on_hadoop() {
             return cluster::run(self, plan);
         }
-        let (split_size, mut parts) =
-            (self.options.engine.split_size.map(|size| size as u64), Vec::new());
+        let mut parts = Vec::new();
         for map in &mut plan.maps {
-            parts.extend(local::map(self, map, split_size)?);
+            parts.extend(local::map(self, map)?);
         }
         let reduce = |parts: Vec<_>, reduce| local::reduce(self, reduce, &parts);
         plan.reduces.iter().try_fold(parts, reduce).map(Parts::Local)
@@ -109,50 +101,43 @@ impl Run {
         let Some(table) = &mut plan.table else { return Ok(true) };
         self.ship_side_files(table)?;
         // The reader drops one byte order mark, which must not be the start of the first key.
-        let file = publish::join(&local::map(self, table, None)?, [BOM, b""], false, file)?;
-        let is_small = self.summary.tally.written <= BROADCAST_TABLE_ROWS
-            && file.metadata()?.len() <= BROADCAST_TABLE_BYTES;
+        let file = publish::join(&local::map(self, table)?, BOM, file)?;
+        let (rows, bytes) = (self.summary.tally.written, file.metadata()?.len());
+        let is_small = rows <= BROADCAST_TABLE_ROWS && bytes <= BROADCAST_TABLE_BYTES;
         Ok(is_small || matches!(self.options.join, Some((_, Strategy::Broadcast))))
     }
 
-    fn finish(&mut self, finish: &Phase, parts: Parts) -> Result<Parts> {
-        let merged =
-            publish::join(&parts.fetch(self)?, [b"", b""], false, self.landing.join("merged"))?;
+    fn finish(&mut self, finish: Option<&Phase>, parts: Parts) -> Result<Parts> {
+        let Some(finish) = finish else { return Ok(parts) };
+        let merged = publish::join(&parts.fetch(self)?, b"", self.landing.join("merged"))?;
         let files = self.shipped.join(USERS_FILES);
         let before = names_in(&files)?.len();
         let parts = local::run_once(self, finish, File::open(merged)?)?;
-        let lost =
-            Error::usage("--finish wrote a file among the shipped ones, which are temporary");
-        (names_in(&files)?.len() <= before)
-            .then_some(Parts::Local(parts))
-            .ok_or(lost.advise("give that file's full path"))
+        if names_in(&files)?.len() > before {
+            let problem = "--finish wrote a file among the shipped ones, which are temporary";
+            return Error::refusal(problem, "give that file's full path");
+        }
+        Ok(Parts::Local(parts))
     }
 
     fn ship_users_files(&self) -> Result<()> {
         let folder = self.shipped.join(USERS_FILES);
         fs::create_dir_all(&folder)?;
-        self.options.file.iter().try_for_each(|file| {
-            let link = |real: PathBuf| {
-                symlink(
-                    &real,
-                    folder.join(file.file_name().or(real.file_name()).unwrap_or_default()),
-                )
-            };
-            file.canonicalize()
-                .and_then(link)
-                .map_err(Error::io(format!("--file {}", file.display())))
-        })
+        for file in &self.options.file {
+            let flag = format!("--file {}", file.display());
+            let real = file.canonicalize().map_err(Error::io(&flag))?;
+            let link = folder.join(file.file_name().or(real.file_name()).unwrap_or_default());
+            let twice = Error::usage("another shipped file has that name").about(flag);
+            if link.exists() { Err(twice) } else { Ok(symlink(real, link)?) }?;
+        }
+        Ok(())
     }
 
-    /// Makes the files that a phase's flags name travel with it.
+    /// Makes the files that a phase's flags name travel with it. A side may be run twice.
     fn ship_side_files(&self, phase: &Phase) -> Result<()> {
         for index in 0..phase.stages.len() {
-            let Some(named) = phase.stage(index, None)?.and_then(|ours| ours.side_file) else {
-                continue;
-            };
-            // After a table proved too large, its side runs again.
-            let link = phase.side_file(index, &self.shipped);
-            if !link.exists() {
+            let (link, stage) = (phase.side_file(index, &self.shipped), phase.stage(index, None)?);
+            if let Some(named) = stage.and_then(|ours| ours.side_file).filter(|_| !link.exists()) {
                 symlink(find_side_file(&named, &self.shipped)?, link)?;
             }
         }
@@ -161,20 +146,15 @@ impl Run {
 
     /// A full disk fails whichever program writes next, and each says so in its own way, if at all.
     fn explain_lack_of_room(&self, error: Error) -> Error {
-        let is_said = ["No space left on device", "quota exceeded"]
-            .iter()
-            .any(|words| error.problem.contains(words));
+        let is_said = |words| error.problem.contains(words);
         let is_full = || fs::write(self.scratch.join("probe"), [0; 4096]).is_err();
-        if !is_said && (error.tool.is_some() || !is_full()) {
+        let is_unexplained = error.tool.is_none() && error.kind != Kind::Usage;
+        if !(is_said("No space left") || is_said("quota exceeded") || is_unexplained && is_full()) {
             return error;
         }
         let [scratch, landing] = [&self.scratch, &self.landing].map(|own| own.with_file_name(""));
-        let also =
-            if landing == scratch { String::new() } else { format!(" or {}", landing.display()) };
-        let advice = format!(
-            "{}{also} is full; make room, or set TMPDIR to a folder that has some",
-            scratch.display()
-        );
+        let mut advice = format!("make room in TMPDIR ({})", scratch.display());
+        advice.extend((landing != scratch).then(|| format!(", and in {}", landing.display())));
         error.with_kind(Kind::Io).advise(advice)
     }
 }

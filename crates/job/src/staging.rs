@@ -17,7 +17,7 @@ const USUAL_BLOCK: u64 = 128 << 20;
 pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
     howdah_hadoop::installation::streaming_jar()?;
     // A foreign command might call any of the tools.
-    let has_foreign = plan.maps.iter().any(Phase::has_foreign);
+    let has_foreign = plan.maps.iter().any(|map| map.foreign().next().is_some());
     let tools = howdah_tools::TOOLS.into_iter().map(|(name, _)| name).filter(|_| has_foreign);
     fs::create_dir(run.shipped.join("bin"))?;
     for tool in tools.chain(["howdah-job"]) {
@@ -38,9 +38,7 @@ pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
         make_remote(run, &shared, &["-Dfs.permissions.umask-mode=077"])?
     };
     if !cfg!(target_feature = "crt-static") {
-        say(
-            "note: these tools need this machine's C library on every node; scripts/build-static makes ones that do not",
-        );
+        say("note: every node needs this machine's C library, unless you use scripts/build-static");
     }
     Ok(folder)
 }
@@ -50,9 +48,8 @@ pub fn beside_output(run: &Run, output: &str) -> Result<Location> {
     let (authority, path) = split_uri(output);
     let parents = Path::new(path).ancestors().skip(1);
     let parents = parents.map(|parent| format!("{authority}{}", parent.display()));
-    parents.fold(make_remote(run, output, &[]), |made, parent| {
-        made.or_else(|error| make_remote(run, &parent, &[]).or(Err(error)))
-    })
+    let mut attempts = parents.map(|parent| make_remote(run, &parent, &[]));
+    make_remote(run, output, &[]).or_else(|error| attempts.find_map(Result::ok).ok_or(error))
 }
 
 fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
@@ -66,53 +63,44 @@ fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
     Ok(folder)
 }
 
-/// The user's, or else a block of the largest input.
-pub fn split_size(run: &Run, staging: &Location, map: &Phase) -> Result<u64> {
-    let engine = &run.options.engine;
-    if engine.split_size.is_some() || engine.dry_run || !staging.is_remote() {
-        return Ok(engine.split_size.map_or(USUAL_BLOCK, |size| size as u64));
-    }
+/// The user's, or else a block of the largest input if that is remote.
+pub fn split_size(run: &Run, map: &Phase) -> Result<u64> {
     let largest = map.inputs.iter().max_by_key(|file| file.size).map(|file| &file.location);
-    let probe = staging.join("block-size").uri();
-    let sample = match largest {
-        Some(Location::Remote(uri)) => uri,
-        _ => run.storage.fs(&["-touchz", &probe]).map(|_| &probe)?,
+    let block = match (run.options.engine.split_size, largest) {
+        (None, Some(Location::Remote(uri))) => {
+            run.storage.fs(&["-stat", "%o", &escape_glob(uri)])?
+        }
+        (chosen, _) => return Ok(chosen.map_or(USUAL_BLOCK, |size| size as u64)),
     };
-    let block = run.storage.fs(&["-stat", "%o", &escape_glob(sample)])?;
     Ok(block.trim().parse().ok().filter(|&bytes| bytes > 0).unwrap_or(USUAL_BLOCK))
 }
 
 /// Brings the local inputs to where tasks can read them, under names that Hadoop cannot misread.
 pub fn bring_inputs(run: &Run, staging: &Location, map: &mut Phase) -> Result<()> {
-    let inputs = &mut map.inputs;
-    bring(run, staging, &format!("inputs-{}", map.name), |local, brought| {
-        for (index, file) in inputs.iter_mut().enumerate() {
-            let Location::Local(path) = &file.location else { continue };
-            let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
-            file.location = symlink(path, local.join(&name)).map(|()| brought.join(&name))?;
-        }
-        Ok(())
-    })
-    .map(drop)
+    let (local, brought) = outbox(run, staging, &map.name)?;
+    for (index, file) in map.inputs.iter_mut().enumerate() {
+        let Location::Local(path) = &file.location else { continue };
+        let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
+        file.location = symlink(path, local.join(&name)).map(|()| brought.join(&name))?;
+    }
+    send(run, &local, &brought)
 }
 
-/// Gives the place from which tasks can read what `fill` puts into a new local folder. `fill` is
-/// told that place too.
-pub fn bring(
-    run: &Run,
-    staging: &Location,
-    name: &str,
-    fill: impl FnOnce(&Path, &Location) -> std::io::Result<()>,
-) -> Result<Location> {
-    let parent = run.scratch.join(format!("for-{name}"));
-    let local = parent.join(name);
-    let brought =
-        if staging.is_remote() { staging.join(name) } else { Location::Local(local.clone()) };
-    fs::create_dir_all(&local).and_then(|()| fill(&local, &brought))?;
-    if staging.is_remote() && !run.options.engine.dry_run && local.read_dir()?.next().is_some() {
-        run.storage.upload(&parent, &staging.uri())?;
+/// A new local folder, and where tasks will find what is put in it once it has been sent.
+pub fn outbox(run: &Run, staging: &Location, name: &str) -> Result<(PathBuf, Location)> {
+    let name = format!("inputs-{name}");
+    let local = run.scratch.join(&name);
+    let parent = if staging.is_remote() { staging } else { &Location::Local(run.scratch.clone()) };
+    Ok(fs::create_dir(&local).map(|()| (local, parent.join(&name)))?)
+}
+
+pub fn send(run: &Run, local: &Path, brought: &Location) -> Result<()> {
+    let is_needed = brought.is_remote() && !run.options.engine.dry_run;
+    if is_needed && local.read_dir()?.count() > 0 {
+        run.storage.upload(local, brought)
+    } else {
+        Ok(())
     }
-    Ok(brought)
 }
 
 pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {

@@ -70,13 +70,14 @@ pub fn changed(name: &str) -> Error {
     error.advise("run the job again once the file is complete")
 }
 
+type Visit<'a> = dyn FnMut(&InputFile, &mut dyn Read) -> Result<()> + 'a;
+
 pub struct Storage(pub Hadoop);
 
 impl Storage {
     /// Starts `hadoop fs` in a folder. Relative paths spare Hadoop any odd characters in its name.
     fn start(&self, folder: &Path, arguments: &[&str]) -> Result<Helper> {
-        let verb =
-            arguments.iter().find(|word| !word.starts_with("-D")).map_or("", |verb| &verb[1..]);
+        let verb = arguments.iter().find(|word| !word.starts_with("-D")).map_or("", |it| &it[1..]);
         Helper::start(verb, self.0.fs(arguments)?.current_dir(folder))
     }
 
@@ -96,11 +97,7 @@ impl Storage {
     }
 
     /// Shows `visit` the stored bytes of each file in turn, which must be as many as were listed.
-    pub fn read_each(
-        &self,
-        files: &[&InputFile],
-        mut visit: impl FnMut(&InputFile, &mut dyn Read) -> Result<()>,
-    ) -> Result<()> {
+    pub fn read_each(&self, files: &[&InputFile], visit: &mut Visit) -> Result<()> {
         let runs = files.chunk_by(|a, b| a.location.is_remote() && b.location.is_remote());
         for run in runs.flat_map(|run| run.chunks(FILES_A_COMMAND)) {
             let mut stream = self.open(run)?;
@@ -138,11 +135,11 @@ impl Storage {
         Ok(names.iter().map(|name| local.join(name)).collect())
     }
 
-    /// Copies what a local folder holds into a remote one.
-    pub fn upload(&self, folder: &Path, uri: &str) -> Result<()> {
-        let names = names_in(folder)?;
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        self.start(folder, &[&["-put", "-f"], &names[..], &[uri]].concat())?.output().map(drop)
+    /// Copies a local folder to a remote one of the same name, adding to what that holds.
+    pub fn upload(&self, folder: &Path, copy: &Location) -> Result<()> {
+        let uri = copy.uri();
+        let (parent, name) = uri.rsplit_once('/').unwrap_or_default();
+        self.start(&folder.with_file_name(""), &["-put", "-f", name, parent])?.output().map(drop)
     }
 }
 
@@ -179,9 +176,10 @@ impl NewFile<'_> {
                 path.parent().map(fs::create_dir_all).transpose()?;
                 file.insert(File::create(path)?).write_all(bytes)
             }
-            ((_, upload), Location::Remote(uri)) => upload
-                .insert(self.storage.start(".".as_ref(), &["-put", "-", uri])?)
-                .write_all(bytes),
+            ((_, upload), Location::Remote(uri)) => {
+                let started = self.storage.start(".".as_ref(), &["-put", "-", uri])?;
+                upload.insert(started).write_all(bytes)
+            }
         }
     }
 
@@ -224,7 +222,7 @@ mod tests {
                 InputFile { name: "f".into(), location, size, stamp: String::new(), split: None };
             assert_eq!(
                 Storage(howdah_hadoop::installation::Hadoop::new(&[], false))
-                    .read_each(&[&file], |_, _| Ok(())),
+                    .read_each(&[&file], &mut |_, _| Ok(())),
                 expected
             );
         }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use howdah_record::codec::{Codec, unpack};
-use howdah_record::{Ending, Error, Input, Kind, Output, Result, Runner, Slice, Start, quote};
+use howdah_record::{Ending, Error, Input, Kind, Output, Result, Runner, Slice, quote};
 use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
 
@@ -14,7 +14,6 @@ use crate::{Command, Grain, InputFile, Options, Phase, Run, Storage, commands, g
 
 /// A longer head is read only if the shorter does not hold the first row.
 const HEAD_SIZES: [usize; 3] = [64 << 10, 4 << 20, 256 << 20];
-const MOST_EMPTY_FILES: usize = 10;
 
 #[derive(Default)]
 pub struct Survey {
@@ -28,25 +27,22 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(options: &Options, storage: &Storage, shipped: &Path) -> Result<Self> {
-        let parse =
-            |text: Option<&str>, is_map| text.map(|text| commands::parse(text, is_map, shipped));
+        let parse = |text: &String, is_map| commands::parse(text, is_map, shipped);
         let group = options.group.as_deref().map(commands::partial_groupby).transpose()?;
-        let finish = parse(options.finish.as_deref(), false).transpose()?;
+        let finish = options.finish.as_ref().map(|text| parse(text, false)).transpose()?;
         let mut survey = Self { group, finish, ..Self::default() };
         for source in &options.sources {
             let listing = Listing::of(&source.paths, storage)?;
-            let commands = parse(source.map.as_deref(), true).transpose()?.unwrap_or_default();
+            let commands = source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
             let mut map = empty_map(source.name, &commands, options);
             (map.inputs, map.next.input) = (listing.files.clone(), listing.schema(storage)?);
             let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
                 (Some(Command::Ours(words)), _) => Some(words.clone()),
-                (None, Some((join, _))) => {
-                    Some(plan::ours(&format!("rows --key-fields {}", join.key_fields), &[]))
-                }
+                (None, Some((join, _))) => Some(plan::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
-            first.map(|words| learn_first_rows(&words, &mut map, storage, shipped)).transpose()?;
+            first.map(|words| learn_head(&words, &mut map, storage, shipped)).transpose()?;
             survey.maps.push((map, commands));
             survey.listings.push(listing);
         }
@@ -60,17 +56,13 @@ impl Survey {
 
 /// Nobody can tell whether a foreign command keeps state, so it gets all the input unless told.
 fn empty_map(name: &str, commands: &[Command], options: &Options) -> Phase {
-    let (grain, scope) = match commands
-        .iter()
-        .enumerate()
-        .find(|(_, command)| matches!(command, Command::Foreign(_)))
-    {
-        Some((_, Command::Foreign(foreign))) if !options.stateless => {
+    let (grain, scope) = match commands.iter().find_map(Command::foreign) {
+        Some(foreign) if !options.stateless => {
             let advice = "--stateless says that it treats each record on its own";
             let reason = format!("{} may keep state; {advice}", quote(&foreign.text));
             (Grain::OneTask(reason), Scope::Everything)
         }
-        Some((0, _)) => (Grain::Files, Scope::Split),
+        Some(_) if commands[0].foreign().is_some() => (Grain::Files, Scope::Split),
         _ => (Grain::Splits, Scope::Split),
     };
     let mut next = Setting { host: Host::Task, scope, ..Setting::default() };
@@ -80,12 +72,7 @@ fn empty_map(name: &str, commands: &[Command], options: &Options) -> Phase {
 }
 
 /// Runs the first stage on the head of the input, if a header or a first row matters to it.
-fn learn_first_rows(
-    words: &[String],
-    map: &mut Phase,
-    storage: &Storage,
-    shipped: &Path,
-) -> Result<()> {
+fn learn_head(words: &[String], map: &mut Phase, storage: &Storage, shipped: &Path) -> Result<()> {
     let (stage, mut setting) = (howdah_tools::stage(words, &map.next)?, map.next.clone());
     if !stage.heeds_first_rows {
         return Ok(());
@@ -93,10 +80,10 @@ fn learn_first_rows(
         setting.side_file = SideFile::At(find_side_file(named, shipped)?);
     }
     let mut runner = howdah_tools::stage(words, &setting)?.start(Output::nowhere(), None)?;
-    for file in map.inputs.iter().filter(|file| file.size > 0).take(MOST_EMPTY_FILES) {
+    for file in map.inputs.iter().filter(|file| file.size > 0) {
         if read_first_row(file, storage, &mut runner)? {
-            (map.next.precedent, map.first_columns) =
-                (runner.reader.precedent(), runner.out.columns);
+            map.next.precedent = runner.reader.precedent();
+            map.first_columns = runner.out.columns;
             break;
         }
     }
@@ -110,12 +97,12 @@ fn read_first_row(file: &InputFile, storage: &Storage, runner: &mut Runner) -> R
     for size in HEAD_SIZES {
         let fetched = content.by_ref().take((size - head.len()) as u64).read_to_end(&mut head);
         let is_all = fetched.is_ok() && head.len() < size;
-        let feed = Box::new(Slice(&head[..], if is_all { Ending::File } else { Ending::Split }));
-        let read = runner.read(Input { name: name.clone(), feed, start: Start::File, guess: None });
+        let ending = if is_all { Ending::File } else { Ending::Split };
+        let read = runner.read(Input::piece(name, Slice(&head[..], ending), None, None));
         if runner.reader.precedent().is_some() || runner.pump.tally.good > 0 {
             return Ok(true);
         }
-        fetched.map_err(|error| Error::from(error).in_file(name))?;
+        fetched.map_err(Error::reading(name))?;
         if is_all || read.as_ref().is_err_and(|error| error.kind != Kind::Cut) {
             return read.map(|_| false);
         }
@@ -139,15 +126,13 @@ pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool)
             None => Ok(Err("it is not packed as its name says")),
         }
     };
-    let large = map.inputs.iter().enumerate().filter(|(_, file)| file.size > split_size);
-    let large: Vec<_> =
-        large.filter(|(_, file)| map.grain == Grain::Splits && can_split(file)).collect();
-    let guesses: Vec<_> =
-        large.into_par_iter().map(|(index, file)| (index, try_file(file))).collect();
-    for (index, guessed) in guesses {
-        match guessed? {
-            Ok(split) => map.inputs[index].split = Some(split),
-            Err(reason) => keep_whole(&mut map.inputs[index], reason),
+    let is_large = |file: &InputFile| map.grain == Grain::Splits && file.size > split_size;
+    let guess = |file| (is_large(file) && can_split(file)).then(|| try_file(file));
+    let guesses: Vec<_> = map.inputs.par_iter().map(guess).collect();
+    for (file, guessed) in map.inputs.iter_mut().zip(guesses) {
+        match guessed.transpose()? {
+            Some(Err(reason)) => keep_whole(file, reason),
+            guessed => file.split = guessed.and_then(|split| split.ok()),
         }
     }
     Ok(())

@@ -11,8 +11,8 @@ pub struct Segment<'a> {
     pub text: &'a str,
     /// As typed, with their quotes.
     pub words: Vec<&'a str>,
-    /// It is nothing but words: no redirection, no subshell and no process substitution.
-    pub is_simple: bool,
+    /// It is more than words: it has a redirection, a keyword, a subshell or the like.
+    pub is_compound: bool,
     /// Bash would do more to its words than take their quotes off.
     pub needs_expansion: bool,
     /// It redirects its standard input or output.
@@ -42,21 +42,19 @@ pub fn segments(pipeline: &str) -> Option<Vec<Segment<'_>>> {
             }
             _ => {}
         }
-        let (first, segment) =
-            open.get_or_insert((start, Segment { is_simple: true, ..Segment::default() }));
+        let (first, segment) = open.get_or_insert((start, Segment::default()));
         segment.text = &pipeline[*first..at];
-        if let Token::Word { expands, has_commands } = token {
+        if let Token::Word(expands, has_commands) = token {
             depth += usize::from(starts_command && OPENERS.contains(&text));
-            depth = depth.saturating_sub(usize::from(
-                text == "]]" || starts_command && CLOSERS.contains(&text),
-            ));
+            let closes = text == "]]" || (starts_command && CLOSERS.contains(&text));
+            depth = depth.saturating_sub(usize::from(closes));
             starts_command = (starts_command && PREFIXES.contains(&text)) || text.ends_with(')');
             segment.words.push(text);
             segment.needs_expansion |= expands;
-            segment.is_simple &= !has_commands && depth == 0;
+            segment.is_compound |= has_commands || depth > 0;
         } else {
             starts_command = token != Token::Redirection;
-            segment.is_simple = false;
+            segment.is_compound = true;
             segment.redirects |= depth == 0 && !text.starts_with(|c| ('2'..='9').contains(&c));
         }
     }
@@ -73,15 +71,14 @@ enum Token {
     /// What makes a list of commands, such as `;` and `&&`.
     Separator,
     Redirection,
-    Word {
-        expands: bool,
-        has_commands: bool,
-    },
+    /// Whether bash would expand it, and whether it holds commands in brackets.
+    Word(bool, bool),
 }
 
 /// The token that `text` starts with, and its length. `None` if a quote is never closed.
 fn token(text: &str) -> Option<(Token, usize)> {
     let operator = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let operator_end = text.len() - operator.trim_start_matches(['<', '>', '&', '|']).len();
     Some(match (text.as_bytes(), operator.as_bytes()) {
         ([b' ' | b'\t', ..], _) => (Token::Blank, 1),
         ([b'\\', b'\n', ..], _) => (Token::Blank, 2),
@@ -90,10 +87,7 @@ fn token(text: &str) -> Option<(Token, usize)> {
         ([b'|', b'|' | b'&', ..], _) => (Token::Separator, 2),
         ([b'|', ..], _) => (Token::Bar, 1),
         (_, [b'<' | b'>', b'(', ..]) => word(text)?,
-        ([b'&', b'>', ..], _) | (_, [b'<' | b'>', ..]) => (
-            Token::Redirection,
-            text.len() - operator.trim_start_matches(['<', '>', '&', '|']).len(),
-        ),
+        ([b'&', b'>', ..], _) | (_, [b'<' | b'>', ..]) => (Token::Redirection, operator_end),
         ([b';' | b'&', ..], _) => (Token::Separator, 1),
         _ => word(text)?,
     })
@@ -133,16 +127,14 @@ fn word(text: &str) -> Option<(Token, usize)> {
         }
         previous = c;
     }
-    open.is_empty().then_some((Token::Word { expands, has_commands }, len))
+    open.is_empty().then_some((Token::Word(expands, has_commands), len))
 }
 
 /// The variables that the text names.
 pub fn variables(text: &str) -> impl Iterator<Item = &str> {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let names = text.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
-    names
-        .filter_map(move |rest| rest.split(|c| !is_in_name(c)).next())
-        .filter(|name| !name.is_empty())
+    names.filter_map(move |rest| rest.split(|c| !is_in_name(c)).next().filter(|it| !it.is_empty()))
 }
 
 #[cfg(test)]
@@ -196,7 +188,7 @@ mod tests {
         ] {
             let found = only(text);
             assert_eq!(
-                (found.is_simple, found.needs_expansion, found.redirects),
+                (!found.is_compound, found.needs_expansion, found.redirects),
                 (is_simple, needs_expansion, redirects),
                 "{text}"
             );

@@ -6,19 +6,19 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use howdah_record::{Account, Ending, Error, Input, Kind, Output, Result, Stop, quote};
-use howdah_tools::{Host, Progress, Scope};
+use howdah_record::{Account, Ending, Error, Input, Kind, Output, Result, Stop, Tally, quote};
+use howdah_tools::{Progress, Scope};
 
 use crate::storage::NewFile;
-use crate::{Phase, Storage};
+use crate::{InputFile, Phase, Storage};
 
 /// Takes one input after another.
 pub type Intake<'a> = dyn FnMut(Input) -> Result<Stop> + 'a;
 /// Hands a task its input.
 pub type Supply<'a> = Box<dyn FnOnce(&mut Intake) -> Result<()> + 'a>;
 pub type Sink<'a> = Box<dyn Write + Send + 'a>;
-/// The accounts that one thread has, each with the index of its stage.
-type Accounts = Vec<(usize, Account)>;
+/// What a thread ends with: the first stage that it has an account of, and its accounts.
+type Ended = (usize, Result<Vec<Account>>);
 
 pub struct Task<'a> {
     pub phase: &'a Phase,
@@ -27,21 +27,17 @@ pub struct Task<'a> {
 }
 
 /// Feeds a task whole files in order, each with its own name, codec, encoding and header.
-pub fn files<'a>(
-    map: &'a Phase,
-    batch: &[usize],
-    storage: &'a Storage,
-    progress: &'a Progress,
-) -> Supply<'a> {
-    let files: Vec<_> = batch.iter().map(|&index| &map.inputs[index]).collect();
+pub fn files<'a>(files: Vec<&'a InputFile>, storage: &'a Storage, bar: &'a Progress) -> Supply<'a> {
     Box::new(move |intake| {
-        storage.read_each(&files, |file, stored| {
-            intake(Input::unpacked(&file.name, progress.watch(stored))?).map(drop)
+        storage.read_each(&files, &mut |file, stored| {
+            intake(Input::unpacked(&file.name, bar.watch(stored))?).map(drop)
         })
     })
 }
 
-pub fn stream<'a>(name: String, bytes: impl Read + 'a) -> Supply<'a> {
+/// Feeds a phase or a stage bytes that are no file.
+pub fn stream<'a>(reader: &str, bytes: impl Read + 'a) -> Supply<'a> {
+    let name = format!("the input of the {reader}");
     Box::new(|intake| intake(Input::whole(name, bytes)).map(drop))
 }
 
@@ -53,60 +49,69 @@ pub fn blame(problem: Error, map: &Phase, batch: &[usize]) -> Error {
 impl Task<'_> {
     /// Gives an account for each stage.
     pub fn run(&self, supply: Supply, part: Sink) -> Result<Vec<Account>> {
-        let (phase, has_failed) = (self.phase, &AtomicBool::new(false));
-        let noted = |result: Result<Accounts>| {
-            has_failed
-                .fetch_or(result.as_ref().is_err_and(|e| e.kind != Kind::ClosedPipe), Relaxed);
-            result
-        };
-        let results = std::thread::scope(|scope| {
-            // From the last stage back, as each needs the pipe to the one after it.
-            let (mut threads, mut end, mut sink) = (Vec::new(), phase.stages.len(), part);
-            let (mut from_before, mut output) = io::pipe()?;
-            for (index, foreign) in (0..end).rev().filter_map(|at| Some((at, phase.foreign(at)?))) {
-                let mut command = foreign.command(self.shipped, phase.next.host == Host::Client)?;
-                let (input, to_command) = io::pipe()?;
-                let is_fed_by_us = index == 0 || phase.foreign(index - 1).is_none();
-                let unread = is_fed_by_us.then(|| input.try_clone()).transpose()?;
-                let child =
-                    command.stdin(input).stdout(output).spawn().map_err(Error::io("bash"))?;
-                if phase.foreign(index + 1).is_none() {
-                    let (name, stages) =
-                        (format!("the output of {}", quote(&foreign.text)), index + 1..end);
-                    let chain = move || noted(self.chain(stages, stream(name, from_before), sink));
-                    threads.push(scope.spawn(chain));
-                }
-                threads.push(scope.spawn(move || {
-                    let ended = noted(self.excuse(index, foreign.wait(child)));
-                    let drained =
-                        unread.map(|unread| self.drain(&foreign.text, unread, has_failed));
-                    ended.and_then(|none| drained.transpose().map(|_| none))
-                }));
-                (end, (from_before, output)) = (index, io::pipe()?);
-                match is_fed_by_us {
-                    true => sink = Box::new(to_command),
-                    false => (sink, output) = (Box::new(io::sink()), to_command),
-                }
-            }
-            let first = noted(self.chain(0..end, supply, sink));
-            let later = threads.into_iter().rev().map(|thread| thread.join().expect("no panic"));
-            Result::Ok(Vec::from_iter([first].into_iter().chain(later)))
-        })?;
-
+        let has_failed = AtomicBool::new(false);
+        let mut ended = std::thread::scope(|scope| self.connect(supply, part, &has_failed, scope))?;
+        ended.sort_by_key(|(stage, _)| *stage);
         // The earliest error is the cause, unless it only says that a later stage had gone.
-        let errors = results.iter().filter_map(|result| result.clone().err());
-        if let Some(cause) = errors.min_by_key(|error| error.kind == Kind::ClosedPipe) {
-            return Err(if cause.kind == Kind::ClosedPipe {
-                cause.with_kind(Kind::Io)
-            } else {
-                cause
-            });
+        let errors = ended.iter().filter_map(|(_, result)| result.as_ref().err());
+        match errors.min_by_key(|error| error.kind == Kind::ClosedPipe).cloned() {
+            Some(cause) if cause.kind == Kind::ClosedPipe => return Err(cause.with_kind(Kind::Io)),
+            cause => cause.map_or(Ok(()), Err)?,
         }
-        let mut accounts = vec![Account::default(); phase.stages.len()];
-        for (index, account) in results.into_iter().flatten().flatten() {
-            accounts[index].merge(account);
+        let mut totals = vec![Account::default(); self.phase.stages.len()];
+        for (first, accounts) in ended {
+            totals[first..].iter_mut().zip(accounts?).for_each(|(total, own)| total.merge(own));
         }
-        Ok(accounts)
+        Ok(totals)
+    }
+
+    /// Starts the foreign commands and the chains round them, and runs the first chain itself.
+    fn connect<'s>(
+        &'s self,
+        supply: Supply,
+        part: Sink<'s>,
+        has_failed: &'s AtomicBool,
+        scope: &'s std::thread::Scope<'s, '_>,
+    ) -> Result<Vec<Ended>> {
+        let noted = move |stage: usize, result: Result<Vec<Account>>| {
+            let is_fault = result.as_ref().is_err_and(|error| error.kind != Kind::ClosedPipe);
+            has_failed.fetch_or(is_fault, Relaxed);
+            (stage, result)
+        };
+        // Each chain: its stages, what the command before it writes, and where it writes.
+        let mut chains: Vec<(Range<usize>, Option<PipeReader>, Sink)> = Vec::new();
+        let (mut threads, mut start, mut before) = (Vec::new(), 0, None);
+        for (index, foreign) in self.phase.foreign() {
+            let (input, unread) = match before.take() {
+                Some(pipe) if start == index => (pipe, None),
+                before => {
+                    let (input, sink) = io::pipe()?;
+                    chains.push((start..index, before, Box::new(sink)));
+                    (input.try_clone()?, Some(input))
+                }
+            };
+            let mut command = foreign.command(self.shipped, self.phase.next.host)?;
+            let (after, output) = io::pipe()?;
+            let child = command.stdin(input).stdout(output).spawn().map_err(Error::io("bash"))?;
+            threads.push(scope.spawn(move || {
+                let (_, ended) = noted(index, self.excuse(index, foreign.wait(child)));
+                let drained = unread.map(|unread| self.drain(&foreign.text, unread, has_failed));
+                (index, ended.and_then(|none| drained.transpose().map(|_| none)))
+            }));
+            (start, before) = (index + 1, Some(after));
+        }
+        chains.push((start..self.phase.stages.len(), before, part));
+        let (first_stages, _, first_sink) = chains.remove(0);
+        for (stages, before, sink) in chains {
+            let name = format!("{}, stage {}", self.phase.name, stages.start + 1);
+            // The lines that a foreign last stage wrote go to its own account.
+            let stage = stages.start - usize::from(stages.is_empty());
+            let supply = move || stream(&name, before.expect("a command comes before"));
+            threads.push(scope.spawn(move || noted(stage, self.chain(stages, supply(), sink))));
+        }
+        let first = noted(0, self.chain(first_stages, supply, first_sink));
+        let later = threads.into_iter().map(|thread| thread.join().expect("tasks do not panic"));
+        Ok([first].into_iter().chain(later).collect())
     }
 
     fn sees_everything(&self) -> bool {
@@ -114,12 +119,11 @@ impl Task<'_> {
     }
 
     /// In `sort | head`, the first is meant to be cut off. In a task that sees a part, nothing is.
-    fn excuse(&self, index: usize, ended: Result<()>) -> Result<Accounts> {
-        let may_be_cut_off = self.phase.foreign(index + 1).is_some() && self.sees_everything();
-        match ended {
-            Err(error) if error.kind != Kind::ClosedPipe || !may_be_cut_off => Err(error),
-            _ => Ok(Vec::new()),
-        }
+    fn excuse(&self, index: usize, ended: Result<()>) -> Result<Vec<Account>> {
+        let feeds_foreign = self.phase.foreign().any(|(later, _)| later == index + 1);
+        let is_meant = |error: &Error| error.kind == Kind::ClosedPipe && feeds_foreign;
+        let fault = ended.err().filter(|error| !(is_meant(error) && self.sees_everything()));
+        fault.map_or(Ok(Vec::new()), Err)
     }
 
     /// Reads what a command left unread, so that the stages before it still check all the input.
@@ -127,57 +131,52 @@ impl Task<'_> {
         let mut buffer = vec![0; 64 << 10];
         while !has_failed.load(Relaxed) && unread.read(&mut buffer)? > 0 {
             if !self.sees_everything() {
-                let problem =
-                    format!("{} left input unread, so it is not --stateless", quote(command));
+                let problem = format!("--stateless, but {} left input unread", quote(command));
                 let advice = "name files with --input, and move a command such as head to --finish";
-                return Err(Error::usage(problem).advise(advice));
+                return Error::refusal(problem, advice);
             }
         }
         Ok(())
     }
 
     /// Runs a chain of our stages.
-    fn chain(&self, stages: Range<usize>, supply: Supply, sink: Sink) -> Result<Accounts> {
+    fn chain(&self, stages: Range<usize>, supply: Supply, sink: Sink) -> Result<Vec<Account>> {
+        if stages.is_empty() {
+            return self.relay(stages.start == 0, supply, sink).map(|account| vec![account]);
+        }
         let start = |index, out| {
             let stage = self.phase.stage(index, Some(self.shipped))?.expect("the stage is ours");
             stage.start(out, Some(Box::new(BufWriter::new(self.rejects))))
         };
-        let Some(last) = stages.clone().last() else {
-            return self.relay(stages.start, supply, sink);
-        };
-        let mut runner = start(last, Output::new(sink))?;
-        for index in (stages.start..last).rev() {
+        let mut runner = start(stages.end - 1, Output::new(sink))?;
+        for index in stages.rev().skip(1) {
             runner = start(index, Output::into_stage(runner))?;
         }
         supply(&mut |input| runner.read(input))?;
-        Ok(stages.zip(runner.finish()?).collect())
+        runner.finish()
     }
 
     /// Copies and counts the lines that go to a foreign first stage, or come from a last one.
-    fn relay(&self, position: usize, supply: Supply, mut sink: Sink) -> Result<Accounts> {
-        let (mut buffer, mut lines, mut lacks_break) = (vec![0; 128 << 10], 0, false);
-        let mut write =
-            |bytes: &[u8]| sink.write_all(bytes).map_err(Error::io("cannot write the output"));
+    fn relay(&self, is_first: bool, supply: Supply, mut sink: Sink) -> Result<Account> {
+        let (mut buffer, mut lines, mut missing) = (vec![0; 128 << 10], 0, "");
+        let mut write = |bytes: &[u8]| sink.write_all(bytes).map_err(Error::writing);
         supply(&mut |Input { name, mut feed, .. }| {
-            // Text files do not run into each other.
-            write(&b"\n"[..lacks_break.into()])?;
+            // A text file with no last line break does not run into the next.
+            write(missing.as_bytes())?;
             let (mut is_line_open, mut is_text) = (false, true);
-            while let len @ 1.. =
-                feed.read(&mut buffer).map_err(|e| Error::from(e).in_file(&name))?
-            {
+            while let len @ 1.. = feed.read(&mut buffer).map_err(Error::reading(&name))? {
                 write(&buffer[..len])?;
                 lines += memchr::memchr_iter(b'\n', &buffer[..len]).count() as u64;
-                is_text &= memchr::memchr(0, &buffer[..len]).is_none();
+                is_text &= !is_first || memchr::memchr(0, &buffer[..len]).is_none();
                 is_line_open = buffer[len - 1] != b'\n';
             }
             lines += u64::from(is_line_open);
-            lacks_break = is_line_open && (is_text || position > 0);
+            missing = if is_line_open && is_text { "\n" } else { "" };
             Ok(Stop { context: None, complete: true, ending: Ending::File })
         })?;
-        // Nor do the parts of several tasks.
-        write(&b"\n"[..(lacks_break && position > 0 && !self.sees_everything()).into()])?;
-        let mut account = Account::default();
-        *if position == 0 { &mut account.tally.good } else { &mut account.tally.written } = lines;
-        Ok(vec![(position.saturating_sub(1), account)])
+        // Nor does one task's part.
+        write(if is_first || self.sees_everything() { b"" } else { missing.as_bytes() })?;
+        let (good, written) = if is_first { (lines, 0) } else { (0, lines) };
+        Ok(Account { tally: Tally { good, written, ..Tally::default() }, ..Account::default() })
     }
 }

@@ -82,6 +82,21 @@ impl Error {
         Self::new(Kind::Cut, problem)
     }
 
+    /// A usage error, with what to do instead.
+    pub fn refusal<T>(problem: impl Into<String>, advice: impl fmt::Display) -> Result<T> {
+        Err(Self::usage(problem).advise(advice))
+    }
+
+    /// For `map_err`.
+    pub fn reading(file: &str) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::from(error).in_file(file)
+    }
+
+    /// For `map_err`.
+    pub fn writing(error: io::Error) -> Self {
+        Self::io("cannot write the output")(error)
+    }
+
     /// For `map_err`: an I/O error that names what was being read or written.
     pub fn io(subject: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::from(error).about(subject)

@@ -67,6 +67,17 @@ impl<'a> Input<'a> {
         Self { name: name.into(), feed, start: Start::File, guess: None }
     }
 
+    /// Bytes from the start of a file, or from `offset` on, where the reader assumes `guess`.
+    pub fn piece(
+        name: &str,
+        bytes: Slice<impl Read + 'a>,
+        offset: Option<u64>,
+        guess: Option<&Context>,
+    ) -> Self {
+        let start = offset.map_or(Start::File, Start::Offset);
+        Self { name: name.into(), feed: Box::new(bytes), start, guess: guess.cloned() }
+    }
+
     /// A whole file, from its bytes as they are stored.
     pub fn unpacked(name: &str, stored: impl Read + 'a) -> Result<Self> {
         let (_, content) = unpack(name, stored).map_err(Error::io(name))?;

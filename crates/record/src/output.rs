@@ -205,10 +205,9 @@ impl<'a> Output<'a> {
         }
         let passed = match &mut self.sink {
             Sink::Stage(next) => next.take(&self.bytes, &mut self.origins),
-            Sink::Bytes(sink) => sink
-                .write_all(&self.bytes)
-                .and_then(|()| sink.flush())
-                .map_err(Error::io("cannot write the output")),
+            Sink::Bytes(sink) => {
+                sink.write_all(&self.bytes).and_then(|()| sink.flush()).map_err(Error::writing)
+            }
         };
         self.bytes.clear();
         self.flushes += 1;

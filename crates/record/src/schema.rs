@@ -50,3 +50,13 @@ pub enum Precedent {
     /// The number of cells in rows that have no names.
     Width(usize),
 }
+
+impl Precedent {
+    pub fn header(&self) -> Option<Vec<String>> {
+        if let Self::Header(names) = self { Some(names.clone()) } else { None }
+    }
+
+    pub fn width(&self) -> Option<usize> {
+        if let Self::Width(width) = self { Some(*width) } else { None }
+    }
+}

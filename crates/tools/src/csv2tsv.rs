@@ -2,7 +2,7 @@ use clap::Parser;
 use howdah_csv::{CsvReader, Layout};
 use howdah_expr::{CsvRows, Request};
 use howdah_hadoop::by_hand::HandSplit;
-use howdah_record::{Error, Result};
+use howdah_record::{Error, Precedent, Result};
 
 use crate::flags::{self, EXIT_CODES, FieldFlags, InputFlags, TableFlags};
 use crate::{Host, Scope, Setting, Stage, Tool, route};
@@ -71,8 +71,8 @@ impl Tool for Flags {
             skip_lines: self.skip_lines,
             has_lost_line_breaks: is_by_hand && HandSplit::loses_line_breaks(),
         };
-        let reader =
-            CsvReader::new(layout, route(), CsvRows::new(request, setting.first_header())?);
+        let first_header = setting.precedent.as_ref().and_then(Precedent::header);
+        let reader = CsvReader::new(layout, route(), CsvRows::new(request, first_header)?);
         Ok(Stage::of_rows(Self::NAME, reader, self.table, self.input, setting)?
             .heeding_first_rows(true))
     }

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use howdah_ops::join::{Broadcast, JoinType, Side, Table, Tagger};
 use howdah_record::lines::{Names, TsvReader};
-use howdah_record::{Format, Input, Output, Pump, Reader, Result, Rules};
+use howdah_record::{Format, Input, Output, Precedent, Pump, Reader, Result, Rules};
 
 use crate::flags::{self, EXIT_CODES, InputFlags, JoinFlags, NameFlags, TableFlags};
 use crate::{Setting, SideFile, Stage, Tool};
@@ -75,7 +75,8 @@ impl Tool for Flags {
     const NAME: &'static str = "join-mapper";
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
-        let (names, width) = (setting.names(&self.names), setting.first_width());
+        let names = setting.names(&self.names);
+        let width = setting.precedent.as_ref().and_then(Precedent::width);
         let heeds_first_rows = !matches!(names, Names::Given(_));
         let Some(path) = self.table.clone() else {
             // Not knowing the type, it must keep every row that any type would.

@@ -2,8 +2,8 @@
 
 use clap::Parser;
 use howdah_ops::join::{Join, JoinType, Tagger};
-use howdah_record::Result;
 use howdah_record::lines::{Copier, TsvReader};
+use howdah_record::{Precedent, Result};
 
 use crate::flags::{InputFlags, NameFlags, TableFlags};
 use crate::{Setting, Stage, Tool};
@@ -27,8 +27,9 @@ impl Tool for Flags {
             let reader = TsvReader::new(names, Copier);
             return Stage::of_rows(Self::NAME, reader, table, self.input, setting);
         };
+        let width = setting.precedent.as_ref().and_then(Precedent::width);
         let join = Join { kind: JoinType::Full, key_fields };
-        let reader = TsvReader::new(names, Tagger::new(join, None, setting.first_width()));
+        let reader = TsvReader::new(names, Tagger::new(join, None, width));
         let stage = Stage::of_rows(Self::NAME, reader, table, self.input, setting)?;
         Ok(stage.heeding_first_rows(setting.input.columns.is_none()))
     }

@@ -69,37 +69,23 @@ impl Setting {
     /// The names of the columns of TSV input.
     pub(crate) fn names(&self, flags: &NameFlags) -> Names {
         if flags.has_header {
-            return Names::Header(self.first_header());
+            return Names::Header(self.precedent.as_ref().and_then(Precedent::header));
         }
         let names = flags::names(&flags.columns).or_else(|| self.input.columns.clone());
         names.map_or(Names::None, Names::Given)
     }
 
-    pub(crate) fn first_header(&self) -> Option<Vec<String>> {
-        let Some(Precedent::Header(names)) = &self.precedent else { return None };
-        Some(names.clone())
-    }
-
-    pub(crate) fn first_width(&self) -> Option<usize> {
-        if let Some(Precedent::Width(width)) = self.precedent { Some(width) } else { None }
-    }
-
     /// Refuses an option that needs the whole input, where the stage sees a part.
     pub(crate) fn require_everything(&self, option: &str, advice: &str) -> Result<()> {
-        if self.scope == Scope::Everything {
-            return Ok(());
-        }
         let problem = format!("{option} needs the whole input, but a task sees only a part");
-        Err(Error::usage(problem).advise(advice))
+        if self.scope == Scope::Everything { Ok(()) } else { Error::refusal(problem, advice) }
     }
 
     /// Refuses an option that writes files, where they could land on any node of a cluster.
     pub(crate) fn require_client(&self, option: &str, advice: &str) -> Result<()> {
         self.require_everything(option, advice)?;
-        match self.host {
-            Host::Client => Ok(()),
-            _ => Err(Error::usage(format!("{option} cannot be used in a task")).advise(advice)),
-        }
+        let problem = format!("{option} cannot be used in a task");
+        if self.host == Host::Client { Ok(()) } else { Error::refusal(problem, advice) }
     }
 
     /// How many leading fields decide which reducer gets a row, or 0 if that is no concern.
@@ -117,7 +103,7 @@ impl Setting {
             return Ok(());
         }
         let needed = howdah_hadoop::streaming::shuffle_options(key_fields);
-        Err(Error::usage("this job sends the rows of one key to different reducers")
-            .advise(format!("it needs {needed}")))
+        let problem = "this job sends the rows of one key to different reducers";
+        Error::refusal(problem, format!("it needs {needed}"))
     }
 }

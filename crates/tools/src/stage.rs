@@ -3,13 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use howdah_record::{
-    AnyReader, Error, Format, Output, Pump, Result, Rules, Runner, Schema, rejects,
-};
+use howdah_record::{AnyReader, Error, Format, Output, Pump, Result, Rules, Runner, Schema};
 use howdah_write::Dialect;
 
 use crate::flags::{InputFlags, TableFlags};
-use crate::{Host, Setting};
+use crate::{Host, Setting, SideFile};
 
 type Rejects<'a> = Option<Box<dyn Write + 'a>>;
 
@@ -17,9 +15,7 @@ pub struct Stage {
     pub tool: &'static str,
     pub reader: Box<dyn AnyReader>,
     pub rules: Rules,
-    /// The FILE arguments.
-    pub files: Vec<PathBuf>,
-    rejects: Option<PathBuf>,
+    pub input: InputFlags,
     /// A file that it reads besides its input.
     pub side_file: Option<PathBuf>,
     /// How it reads a row depends on the first rows of the input.
@@ -36,7 +32,7 @@ impl Stage {
         tool: &'static str,
         reader: impl AnyReader + 'static,
         format: Format,
-        input: InputFlags,
+        mut input: InputFlags,
         setting: &Setting,
     ) -> Result<Self> {
         if input.rejects.is_some() {
@@ -49,18 +45,11 @@ impl Stage {
             max_record_bytes: input.max_record_bytes,
             tolerance: input.tolerance().with(setting.tolerance),
         };
-        Ok(Self {
-            tool,
-            reader: Box::new(reader),
-            rules,
-            files: input.files,
-            rejects: input.rejects,
-            side_file: None,
-            heeds_first_rows: false,
-            root: None,
-            format,
-            table: TableFlags::default(),
-        })
+        // A job that is only being planned must not make the file.
+        input.rejects.take_if(|_| matches!(setting.side_file, SideFile::Unread));
+        let reader = Box::new(reader);
+        let (side_file, heeds_first_rows, root, table) = Default::default();
+        Ok(Self { tool, reader, rules, input, side_file, heeds_first_rows, root, format, table })
     }
 
     pub(crate) fn of_rows(
@@ -91,14 +80,14 @@ impl Stage {
         Ok(Schema { format, root, columns: self.start(Output::nowhere(), None)?.out.columns })
     }
 
-    /// Its own `--rejects` takes the place of `rejects`. With `None`, no file is written.
+    /// Its own `--rejects` takes the place of `rejects`.
     pub fn start<'a>(self, mut out: Output<'a>, rejects: Rejects<'a>) -> Result<Runner<'a>> {
         out.wants_header = self.table.header;
         out.writer = self.table.dialect.and_then(Dialect::writer);
         let mut pump = Pump::new(self.rules);
-        pump.rejects = match (rejects, &self.rejects) {
-            (Some(_), Some(path)) => Some(Box::new(rejects::create(path, &self.files)?)),
-            (rejects, _) => rejects,
+        pump.rejects = match &self.input.rejects {
+            Some(path) => Some(Box::new(howdah_record::rejects::create(path, &self.input.files)?)),
+            None => rejects,
         };
         let runner = Runner::start(self.tool, self.reader, pump, out)?;
         if self.table.header && runner.out.columns.is_none() && !self.heeds_first_rows {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use howdah_hadoop::by_hand::HandSplit;
 use howdah_hadoop::task;
-use howdah_record::{Account, Error, Input, Kind, Output, Result, Runner, one_line};
+use howdah_record::{Account, Error, Input, Kind, Output, Result, Runner, Tally, one_line};
 
 use crate::{Host, Progress, Scope, Setting, Tool, manual};
 
@@ -34,8 +34,9 @@ pub fn stdout() -> Result<File> {
 
 fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
     let stage = flags.stage(setting)?;
-    let files = if stage.files.is_empty() { vec![PathBuf::from("-")] } else { stage.files.clone() };
-    let mut runner = stage.start(Output::new(stdout()?), Some(Box::new(io::sink())))?;
+    let given = &stage.input.files;
+    let files = if given.is_empty() { vec![PathBuf::from("-")] } else { given.clone() };
+    let mut runner = stage.start(Output::new(stdout()?), None)?;
 
     let progress = Progress::of_tool(T::NAME, setting.host == Host::ByHand);
     let read = files.iter().try_for_each(|file| read(file, setting, &progress, &mut runner));
@@ -64,39 +65,29 @@ fn suspect_the_kind_of_file(error: Error, tool: &str, runner: &Runner) -> Error 
     if runner.pump.tally.good > 0 || !matches!(error.kind, Kind::Data | Kind::Usage) {
         return error;
     }
-    match (tool, &runner.pump.first_bytes[..]) {
-        ("json2tsv" | "json-profile" | "csv2tsv", [b'<', ..]) => {
-            error.advise("this looks like XML, which xml2json reads")
+    let advice = match (tool, runner.pump.first_bytes.first()) {
+        ("json2tsv" | "json-profile" | "csv2tsv", Some(b'<')) => {
+            "this looks like XML, which xml2json reads"
         }
-        ("xml2json" | "csv2tsv", [b'{' | b'[', ..]) => {
-            error.advise("this looks like JSON, which json2tsv reads")
+        ("xml2json" | "csv2tsv", Some(b'{' | b'[')) => "this looks like JSON, which json2tsv reads",
+        ("xml2json" | "json2tsv" | "json-profile", Some(b'A'..=b'Z' | b'a'..=b'z')) => {
+            "if this is CSV, csv2tsv reads it"
         }
-        ("xml2json" | "json2tsv" | "json-profile", [first, ..]) if first.is_ascii_alphabetic() => {
-            error.advise("if this is CSV, csv2tsv reads it")
-        }
-        _ => error,
-    }
+        _ => return error,
+    };
+    error.advise(advice)
 }
 
-fn report(tool: &str, Account { tally, first_skipped, .. }: &Account, setting: &Setting) {
-    if setting.host == Host::ByHand {
-        for (what, count) in [
-            ("read", tally.read()),
-            ("skipped", tally.skipped),
-            ("written", tally.written),
-            ("changed", tally.changed),
-        ] {
-            task::count(&format!("{tool} {what}"), count);
-        }
+fn report(tool: &str, account: &Account, setting: &Setting) {
+    let (read, Tally { skipped, written, changed, .. }) = (account.tally.read(), account.tally);
+    let counts = [("read", read), ("skipped", skipped), ("written", written), ("changed", changed)];
+    for (what, count) in counts.into_iter().filter(|_| setting.host == Host::ByHand) {
+        task::count(&format!("{tool} {what}"), count);
     }
-    if let Some(first) = first_skipped {
-        eprintln!(
-            "{tool}: skipped {} of {} records; the first: {first}",
-            tally.skipped,
-            tally.read()
-        );
+    if let Some(first) = &account.first_skipped {
+        eprintln!("{tool}: skipped {skipped} of {read} records; the first: {first}");
     }
-    if tally.changed > 0 {
-        eprintln!("{tool}: the dialect could not keep {} values as they were", tally.changed);
+    if changed > 0 {
+        eprintln!("{tool}: the dialect could not keep {changed} values as they were");
     }
 }
