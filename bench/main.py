@@ -22,6 +22,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "splits": on_hadoop.splits,
     "shuffle": on_hadoop.shuffle,
     "growth": scale.growth,
+    "largest": scale.largest,
     "limits": scale.limits,
     "spill": scale.spill,
 }

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from measure import Cost, Finding, Settings, run, workload
+import shapes
+from measure import SCRATCH, Cost, Finding, Settings, run, workload
 from speed import BUSINESS_FIELDS
 
 
@@ -11,37 +12,48 @@ def best(command: str, settings: Settings) -> Cost:
 
 
 def growth(settings: Settings) -> Iterator[Finding]:
-    # Each makes a file from WORKLOAD or from N, and is read at that size and at ten times it.
     one_array = "{ printf '['; paste -sd, WORKLOAD | tr -d '\\n'; printf ']'; }"
-    children = "{ echo '<r>'; seq -f '<a>%.0f</a><b/>' $((N / 2)); echo '</r>'; }"
-    elements = "{ echo '<r>'; seq N | sed 's|.*|<n&/>|'; echo '</r>'; }"
-    keys = """{ echo '{'; seq -f '"k%.0f":1,' N; echo '"last":1}'; }"""
-    columns = "for row in name 1; do seq -f $row%.0f N | paste -sd,; done"
-    cases = [
-        ("One JSON array", "businesses", 100, one_array, f"json2tsv -f {BUSINESS_FIELDS}"),
-        ("One line of XML", "catalog", 100, "tr -d '\\n' <WORKLOAD", "xml2json --record book"),
-        ("CSV", "videos", 100, "cat WORKLOAD", "csv2tsv"),
-        ("A record's children", "", 100_000, children, "xml2json"),
-        ("A record's distinct elements", "", 100_000, elements, "xml2json"),
-        ("A record's distinct keys", "", 20_000, keys, "json2tsv"),
-        ("A profile's distinct keys", "", 20_000, keys, "json-profile"),
-        ("A row's columns", "", 20_000, columns, "csv2tsv"),
+    files = [
+        ("One JSON array", "businesses", one_array, f"json2tsv -f {BUSINESS_FIELDS}"),
+        ("One line of XML", "catalog", "tr -d '\\n' <WORKLOAD", "xml2json --record book"),
+        ("CSV", "videos", "cat WORKLOAD", "csv2tsv"),
     ]
-    for case, kind, size, make, tool in cases:
+    for case, kind, make, tool in files:
+        costs = []
+        for megabytes in (100, 1000):
+            run(f"{make.replace('WORKLOAD', workload(kind, megabytes))} >grown")
+            costs.append(best(f"{tool} grown", settings))
+        yield compare(f"{case}, 100 and 1,000 MB", costs[0], costs[1], is_flat=True)
+    for case, size, shape, tool in shapes.GROWING:
         costs = []
         for amount in (size, 10 * size):
-            source = workload(kind, amount) if kind else ""
-            run(f"{make.replace('WORKLOAD', source).replace('N', str(amount))} >grown")
+            (SCRATCH / "grown").write_text(shape(amount))
             costs.append(best(f"{tool} grown", settings))
-        small, large = costs
-        is_flat = not kind or large.mebibytes < small.mebibytes + 1
-        yield Finding(
-            f"{case}, {size:,} and {10 * size:,}{' MB' if kind else ''}",
-            " and ".join(f"{cost.cpu:.2f} s, {cost.mebibytes:.0f} MiB" for cost in costs),
-            "under 20× the time" + (", flat memory" if kind else ""),
-            large.cpu < 20 * small.cpu and is_flat,
-        )
+        yield compare(f"{case}, {size:,} and {10 * size:,}", costs[0], costs[1])
     run("rm grown")
+
+
+def compare(case: str, small: Cost, large: Cost, is_flat: bool = False) -> Finding:
+    return Finding(
+        case,
+        " and ".join(f"{cost.cpu:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (small, large)),
+        "under 20× the time" + (", flat memory" if is_flat else ""),
+        large.cpu < 20 * small.cpu and not (is_flat and large.mebibytes > small.mebibytes + 1),
+    )
+
+
+def largest(_: Settings) -> Iterator[Finding]:
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    for case, make, tool in shapes.LARGEST:
+        (SCRATCH / "largest").write_text(make())
+        cost = run(f"ulimit -v {1 << 20}; {tool} largest", may_fail=True)
+        yield Finding(
+            f"{case}, under a 1 GiB cap",
+            f"exit {cost.status} in {cost.cpu:.1f} s, {cost.mebibytes:.0f} MiB",
+            "read, or refused by a limit",
+            cost.status == 0 or (cost.status in (1, 2) and "limit" in cost.stderr),
+        )
+    run("rm largest")
 
 
 def limits(_: Settings) -> Iterator[Finding]:

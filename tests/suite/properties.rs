@@ -7,7 +7,7 @@ use howdah_testkit::{Format, Setup, generate, laws};
 fn cases(format: Format, count: u64) -> impl Iterator<Item = (Setup, Vec<u8>)> {
     (0..count).map(Rng::with_seed).map(move |mut rng| {
         (
-            Setup { format, choice: rng.u8(..), route: Route::Vector },
+            Setup { format, choice: rng.u16(..), route: Route::Vector },
             generate::document(format, &mut rng),
         )
     })

@@ -1,7 +1,7 @@
 //! Values come back as they went in.
 
 use fastrand::Rng;
-use howdah_csv::{CsvReader, Layout};
+use howdah_csv::{CsvReader, Escape, Layout};
 use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
 use howdah_record::{Input, Reader, Route, Rules, tsv};
@@ -29,13 +29,24 @@ fn rows(output: &str) -> Vec<Vec<Option<String>>> {
 fn csv_cells_survive_any_delimiter_quoting_and_line_break() {
     for seed in 0..2000 {
         let (file, cells) = generate::csv(&mut Rng::with_seed(seed));
-        let reader = CsvReader::new(
-            Layout::default(),
-            Route::Vector,
-            CsvRows::new(Request::default(), None).unwrap(),
-        );
+        let reader = |layout| {
+            CsvReader::new(layout, Route::Vector, CsvRows::new(Request::default(), None).unwrap())
+        };
+        let told =
+            Layout { quote: Some(Some(b'"')), escape: Some(Escape::None), ..Layout::default() };
         let expected: Vec<_> = cells.into_iter().map(|row| row.map(Some).to_vec()).collect();
-        assert_eq!(rows(&convert(reader, &file)), expected, "on {file:?}");
+        let output = convert(reader(told), &file);
+        assert_eq!(rows(&output), expected, "on {file:?}");
+        // Told nothing, it may refuse a file that reads in two ways, and then names the flag.
+        let input = Input::whole("input", file.as_bytes());
+        let untold = howdah_testkit::run(reader(Layout::default()), Rules::default(), input);
+        match untold.ending.map_err(|error| error.reason()) {
+            Ok(_) => assert_eq!(untold.output, output),
+            Err(reason) => {
+                assert!(reason.contains("give --quote") || reason.contains("give --escape"))
+            }
+        }
+        assert_eq!(convert(reader(Layout::default().in_dialect(Escape::Tsv)), &output), output);
     }
 }
 

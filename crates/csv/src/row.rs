@@ -1,20 +1,34 @@
-//! Splitting one row into cells.
+//! One row, split into cells.
 
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use csv_core::ReadRecordResult;
-use howdah_record::{Ahead, BOM, Error, Output, Result, Route, tsv};
-
-use crate::vector;
+use howdah_record::{Output, tsv};
 
 pub struct Row<'a> {
-    bytes: &'a [u8],
-    ends: &'a [usize],
-    /// The bytes still have their delimiters and quotes.
-    is_raw: bool,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) ends: &'a [usize],
+    pub(crate) form: Form<'a>,
+    pub(crate) nulls: &'a [String],
     /// The row as written, without its line break.
     pub text: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
+    /// The bytes still have their delimiters, and these quotes.
+    Raw(Option<u8>),
+    /// The bytes are the cells' own, and this is how each was written.
+    Decoded(&'a [Writing]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writing {
+    Plain,
+    Escaped,
+    Quoted,
+    /// Text follows its closing quote, so it is kept as typed.
+    Stray,
 }
 
 impl<'a> Row<'a> {
@@ -23,30 +37,63 @@ impl<'a> Row<'a> {
         self.ends.len()
     }
 
-    /// The cell without its outer quotes, and whether any quotes in it are doubled.
+    /// The cell without its outer quotes, and the quote mark if it is still doubled inside.
     #[inline]
-    fn body(&self, index: usize) -> (&'a [u8], bool) {
-        let start =
-            index.checked_sub(1).map_or(0, |before| self.ends[before] + usize::from(self.is_raw));
-        match &self.bytes[start..self.ends[index]] {
-            [b'"', body @ .., _] if self.is_raw => (body, memchr::memchr(b'"', body).is_some()),
-            body => (body, false),
+    fn body(&self, index: usize) -> (&'a [u8], Option<u8>) {
+        let gap = usize::from(matches!(self.form, Form::Raw(_)));
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + gap);
+        match (self.form, &self.bytes[start..self.ends[index]]) {
+            (Form::Raw(Some(quote)), [first, body @ .., _]) if *first == quote => {
+                (body, memchr::memchr(quote, body).map(|_| quote))
+            }
+            (_, body) => (body, None),
         }
     }
 
-    #[inline]
-    pub fn cell(&self, index: usize) -> Cow<'a, [u8]> {
-        match self.body(index) {
-            (body, true) => Cow::Owned(body.replace("\"\"", "\"")),
-            (body, false) => Cow::Borrowed(body),
+    pub(crate) fn writing(&self, index: usize) -> Writing {
+        match self.form {
+            Form::Decoded(writings) => writings[index],
+            Form::Raw(quote) => {
+                let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
+                if quote == Some(self.bytes[start]) { Writing::Quoted } else { Writing::Plain }
+            }
         }
+    }
+
+    pub(crate) fn has(&self, writing: Writing) -> bool {
+        (0..self.width()).any(|index| self.writing(index) == writing)
+    }
+
+    #[inline]
+    fn is_null(&self, index: usize) -> bool {
+        let is_marked = |null: &String| {
+            null.as_bytes() == self.body(index).0 && self.writing(index) == Writing::Plain
+        };
+        index >= self.width() || self.nulls.iter().any(is_marked)
+    }
+
+    #[inline]
+    pub(crate) fn cell(&self, index: usize) -> Cow<'a, [u8]> {
+        match self.body(index) {
+            (body, Some(quote)) => Cow::Owned(body.replace([quote; 2], [quote])),
+            (body, None) => Cow::Borrowed(body),
+        }
+    }
+
+    /// `None` for null, which a cell past the row's end is too.
+    #[inline]
+    pub fn value(&self, index: usize) -> Option<Cow<'a, [u8]>> {
+        (!self.is_null(index)).then(|| self.cell(index))
     }
 
     #[inline]
     pub fn write_cell(&self, index: usize, out: &mut Output) {
+        if self.is_null(index) {
+            return out.null();
+        }
         let Some(out) = out.escaped_cell() else { return out.cell(&self.cell(index)) };
-        let (mut body, has_quotes) = self.body(index);
-        while let Some(quote) = has_quotes.then(|| memchr::memchr(b'"', body)).flatten() {
+        let (mut body, doubled) = self.body(index);
+        while let Some(quote) = doubled.and_then(|quote| memchr::memchr(quote, body)) {
             tsv::escape(&body[..=quote], out);
             body = &body[quote + 2..];
         }
@@ -55,99 +102,5 @@ impl<'a> Row<'a> {
 
     pub(crate) fn cells(&self) -> impl Iterator<Item = Cow<'a, [u8]>> {
         (0..self.width()).map(|index| self.cell(index))
-    }
-}
-
-pub struct Splitter {
-    pub delimiter: u8,
-    route: Route,
-    general: csv_core::Reader,
-    cells: Vec<u8>,
-    ends: Vec<usize>,
-}
-
-impl Splitter {
-    pub fn new(delimiter: u8, route: Route) -> Self {
-        let general = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { delimiter, route, general, cells: vec![0; 1024], ends: Vec::new() }
-    }
-
-    /// The row that `bytes` starts with, which is not a blank line, and its length with the
-    /// first byte of its line break. `None` asks for more. Cells past `widest` are not kept.
-    #[inline]
-    pub fn split<'a>(
-        &'a mut self,
-        bytes: &'a [u8],
-        ahead: Ahead,
-        widest: usize,
-    ) -> Result<Option<(Row<'a>, usize)>> {
-        // With a bound on the bytes, a row of nothing but delimiters cannot fill the memory.
-        let in_reach = &bytes[..bytes.len().min(1 << 20)];
-        if self.route == Route::Vector
-            && !bytes.starts_with(BOM)
-            && let Some(len) = vector::split(in_reach, self.delimiter, &mut self.ends)
-        {
-            self.ends.truncate(widest);
-            return Ok(Some((
-                Row { bytes, ends: &self.ends, is_raw: true, text: &bytes[..len] },
-                len + 1,
-            )));
-        }
-        self.split_general(bytes, ahead, widest)
-    }
-
-    fn split_general<'a>(
-        &'a mut self,
-        bytes: &'a [u8],
-        ahead: Ahead,
-        widest: usize,
-    ) -> Result<Option<(Row<'a>, usize)>> {
-        self.general.reset();
-        self.ends.resize(widest.min(bytes.len()) + 1, 0);
-        let (mut read, mut written, mut width) = (0, 0, 0);
-        let mut has_no_break = false;
-        loop {
-            // The csv crate takes the end of input as closing any quote, but not a line break.
-            let input = match &bytes[read..] {
-                [] if ahead != Ahead::Nothing => return Ok(None),
-                [] if has_no_break => return Err(Error::data("a quote that is never closed")),
-                [] => {
-                    has_no_break = true;
-                    b"\n"
-                }
-                rest => rest,
-            };
-            let (result, more_read, more_written, more_cells) = self.general.read_record(
-                input,
-                &mut self.cells[written..],
-                &mut self.ends[width..],
-            );
-            if has_no_break {
-                has_no_break = more_read > 0;
-            } else {
-                read += more_read;
-            }
-            (written, width) = (written + more_written, (width + more_cells).min(widest));
-            match result {
-                ReadRecordResult::OutputFull => self.cells.resize(2 * self.cells.len(), 0),
-                ReadRecordResult::Record => break,
-                // Only a byte order mark was left.
-                ReadRecordResult::End => return Ok(None),
-                ReadRecordResult::InputEmpty | ReadRecordResult::OutputEndsFull => {}
-            }
-        }
-        let text = &bytes[..read - usize::from(!has_no_break)];
-        Ok(Some((Row { bytes: &self.cells, ends: &self.ends[..width], is_raw: false, text }, read)))
-    }
-}
-
-/// The length of the blank line, or of the row of bare delimiters, that `bytes` starts with.
-/// That is how a spreadsheet saves an empty row. `Some(0)` means that the row has content.
-#[inline]
-pub fn empty_row_len(bytes: &[u8], is_filler: impl Fn(u8) -> bool, ahead: Ahead) -> Option<usize> {
-    match bytes.iter().position(|&byte| !is_filler(byte)) {
-        Some(at) if matches!(bytes[at], b'\n' | b'\r') => Some(at + 1),
-        Some(_) => Some(0),
-        None => (ahead == Ahead::Nothing).then_some(bytes.len()),
     }
 }

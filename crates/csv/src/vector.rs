@@ -3,9 +3,15 @@
 use howdah_scan::{STRIDE, Stride};
 
 /// Fills `ends` with where each cell ends, and gives the place of the row's line break.
-/// `None` leaves the row to the general path: it has a stray quote, or too few bytes follow it.
+/// `None` leaves the row to the general path: it has a stray quote or a backslash before a quote,
+/// or too few bytes follow it.
 #[inline]
-pub fn split(bytes: &[u8], delimiter: u8, ends: &mut Vec<usize>) -> Option<usize> {
+pub fn split(
+    bytes: &[u8],
+    delimiter: u8,
+    quote: Option<u8>,
+    ends: &mut Vec<usize>,
+) -> Option<usize> {
     ends.clear();
     // What the previous stride's last byte says about this one's first.
     let mut was_quoted = 0_u64;
@@ -13,7 +19,7 @@ pub fn split(bytes: &[u8], delimiter: u8, ends: &mut Vec<usize>) -> Option<usize
     let mut was_closing = 0_u64;
     for (number, stride) in bytes.as_chunks::<STRIDE>().0.iter().enumerate() {
         let stride = Stride::load(stride, 0)?;
-        let quotes = stride.bits(|block| block.is(b'"'));
+        let quotes = quote.map_or(0, |quote| stride.bits(|block| block.is(quote)));
         if quotes == 0 && was_quoted != 0 {
             continue;
         }
@@ -28,7 +34,13 @@ pub fn split(bytes: &[u8], delimiter: u8, ends: &mut Vec<usize>) -> Option<usize
         let strays = (opening & !(edges << 1 | was_edge))
             | ((closing << 1 | was_closing) & !(delimiters | breaks | opening));
         let in_row = breaks ^ breaks.wrapping_sub(1);
-        if strays & in_row != 0 {
+        let after_backslashes = || {
+            stride.bits(|block| block.is(b'\\')) << 1
+                | u64::from(bytes[..number * STRIDE].ends_with(b"\\"))
+        };
+        if strays & in_row != 0
+            || (quotes & in_row != 0 && after_backslashes() & quotes & in_row != 0)
+        {
             return None;
         }
         let mut cell_ends = (delimiters | breaks) & in_row;

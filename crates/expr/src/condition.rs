@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use howdah_record::number::Numeral;
 use howdah_record::{Error, Result, list, quote};
 
-use crate::expression::{Bind, Expression};
+use crate::expression::{Bind, Expression, Scope};
 use crate::value::Value;
 
 /// Longer operators come first, as the shorter ones start them.
@@ -58,14 +58,12 @@ impl Condition {
     }
 
     /// Whether the value, or any element of it, passes.
-    pub fn holds<'a>(&'a self, field: &impl Fn(usize) -> Value<'a>) -> bool {
+    pub fn holds<'a>(&'a self, scope: &impl Scope<'a>) -> Result<bool> {
         let passes = |value: Value| value.into_text().is_some_and(|text| self.passes(&text));
-        match self.subject.evaluate(field) {
-            list @ (Value::List(_) | Value::Json([b'[', ..])) => {
-                list.into_elements().into_iter().any(passes)
-            }
+        Ok(match self.subject.evaluate(scope)? {
+            list @ (Value::List(_) | Value::Json([b'[', ..])) => list.into_elements().any(passes),
             lone => passes(lone),
-        }
+        })
     }
 
     fn passes(&self, text: &[u8]) -> bool {

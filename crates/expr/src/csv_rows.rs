@@ -1,12 +1,13 @@
 //! CSV rows with their columns chosen.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use howdah_csv::{CsvSink, Row};
 use howdah_record::{Error, Output, Result, columns, quote};
 
 use crate::path::Syntax;
-use crate::projection::{Projection, Request, Source};
+use crate::projection::{Projection, Request};
+use crate::rows::Source;
 use crate::value::Value;
 
 pub struct CsvRows {
@@ -14,7 +15,7 @@ pub struct CsvRows {
     projection: Projection,
     /// Without `-f`: the first file's names, which every other file must have.
     first_names: Option<Vec<String>>,
-    /// The current file's cell for each field.
+    /// The current file's cell for each field. One that the file lacks is past any row's end.
     cells: Vec<usize>,
 }
 
@@ -51,7 +52,8 @@ impl CsvRows {
                 .ok_or_else(|| differs(name, "in the first file only"))
         };
         let order: Vec<_> = first.iter().map(take).collect::<Result<_>>()?;
-        match (0..names.len()).find(|index| order.len() < names.len() && !order.contains(index)) {
+        let used: HashSet<_> = order.iter().copied().collect();
+        match (0..names.len()).find(|index| !used.contains(index)) {
             Some(extra) => Err(differs(&names[extra], "not in the first file")),
             None => Ok(order),
         }
@@ -64,8 +66,14 @@ impl CsvSink for CsvRows {
             .projection
             .fields
             .iter()
-            .filter(|field| field.list.is_none() && field.key.is_none());
+            .filter(|field| field.list.is_none() && field.key.is_none() && !field.is_optional);
         named.map(|field| field.path.text.clone()).collect()
+    }
+
+    fn passes_names_on(&self) -> bool {
+        let mut columns = 0..self.projection.names.len();
+        self.request.fields.is_empty()
+            || columns.any(|column| self.numbered_field(column).is_some())
     }
 
     fn start(&mut self, out: &mut Output) -> Result<()> {
@@ -81,11 +89,15 @@ impl CsvSink for CsvRows {
         let cells = self.projection.fields.iter().map(|field| match (field.list, field.key) {
             (Some(_), _) => Ok(0),
             (None, Some(key)) => Ok(order[key]),
+            (None, None) if field.is_optional && !columns::has(&field.path.text, names) => {
+                Ok(usize::MAX)
+            }
             (None, None) => columns::find(&field.path.text, Some(names)),
         });
         self.cells = cells.collect::<Result<_>>()?;
         let name = |(column, typed): (usize, &String)| {
-            self.numbered_field(column).map_or(typed, |field| &names[self.cells[field]]).clone()
+            let own = self.numbered_field(column).and_then(|field| names.get(self.cells[field]));
+            own.unwrap_or(typed).clone()
         };
         out.name_columns(&self.projection.names.iter().enumerate().map(name).collect::<Vec<_>>())
     }
@@ -102,12 +114,13 @@ struct CsvSource<'a> {
 }
 
 impl<'a> Source<'a> for CsvSource<'a> {
-    fn value(&self, field: usize) -> Value<'a> {
-        Value::Text(self.row.cell(self.cells[field]))
+    fn value(&self, field: usize) -> Result<Value<'a>> {
+        Ok(self.row.value(self.cells[field]).map_or(Value::Null, Value::Text))
     }
 
     #[inline]
-    fn write_cell(&self, field: usize, out: &mut Output) {
+    fn write_cell(&self, field: usize, out: &mut Output) -> Result<()> {
         self.row.write_cell(self.cells[field], out);
+        Ok(())
     }
 }

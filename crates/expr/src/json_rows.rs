@@ -1,20 +1,21 @@
 //! JSON records as rows.
 
 use std::cell::Cell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use howdah_json::{Picker, Record, RecordSink, raw, text};
-use howdah_record::{Clash, Error, Finding, Output, Result, Severity, columns, quote};
+use howdah_record::{Clash, Error, Finding, Lack, MOST_COLUMNS, Output, Result, Severity, quote};
 
+use crate::absence::Absences;
+use crate::field::{Field, Presence};
 use crate::navigate;
-use crate::path::{Rules, Syntax, dotted_name};
-use crate::projection::{Field, Projection, Request, Source};
+use crate::path::{Hop, Rules, Syntax};
+use crate::projection::{Projection, Request};
+use crate::rows::Source;
 use crate::value::Value;
 
-/// How many bytes of the first records are kept, to suggest names from.
-const SAMPLE_BYTES: usize = 64 << 10;
 const TEXT: u8 = 1;
 const OBJECT: u8 = 2;
 
@@ -26,10 +27,9 @@ pub struct JsonRows {
     /// Without `-f`: the first record's keys, each with its index.
     keys: Option<HashMap<Vec<u8>, usize>>,
     key_spans: Vec<Range<usize>>,
-    sample: Vec<Vec<u8>>,
-    sampled_bytes: usize,
-    /// Every row so far may have been filtered out before its fields were looked for.
-    has_rows: bool,
+    absences: Absences,
+    /// Every field is a member's name, which only an object can have.
+    needs_objects: bool,
 }
 
 #[derive(Default)]
@@ -64,24 +64,42 @@ impl JsonRows {
         let mut picker = Picker::default();
         let lookups =
             projection.fields.iter().map(|field| Lookup::new(field, &mut picker)).collect();
-        let (key_spans, sample) = (Vec::new(), Vec::new());
-        Ok(Self {
-            request,
-            projection,
-            picker,
-            lookups,
-            keys: None,
-            key_spans,
-            sample,
-            sampled_bytes: 0,
-            has_rows: false,
-        })
+        let mut roots = projection.fields.iter().filter(|field| field.list.is_none());
+        let is_member = |field: &Field| matches!(field.path.hops.first(), Some(Hop::Name(name)) if name != "#text");
+        let needs_objects = roots.clone().all(is_member) && roots.any(|field| !field.is_optional);
+        projection.is_seeking.set(true);
+        let (keys, key_spans, absences) = Default::default();
+        Ok(Self { request, projection, picker, lookups, keys, key_spans, absences, needs_objects })
+    }
+
+    /// A row of nulls, or one of lists, would hide that the records are not where they seem.
+    #[cold]
+    fn check_lone_value(&self, record: &[u8]) -> Result<()> {
+        let is_dotted = |field: &Field| matches!(field.path.rules, Rules::Lenient);
+        let advice = match raw::elements(record).next() {
+            // `xml2json --unwrap` writes an empty element so.
+            _ if matches!(record, b"\"\"" | b"[]") => return Ok(()),
+            Some([b'{' | b'[', ..]) => return Ok(()),
+            _ if raw::is_array(record) && !self.projection.fields.iter().any(is_dotted) => {
+                return Ok(());
+            }
+            Some(_) => "for a list of records give --records '$[*]'",
+            None => {
+                "--prefix NAME reads a key before each object, and --optional allows the absence"
+            }
+        };
+        Err(Error::data(format!("{} is no object, so it has no fields", quote(record)))
+            .advise(advice))
     }
 
     #[cold]
     fn adopt_keys(&mut self, record: &[u8], out: &mut Output) -> Result<()> {
         let (mut keys, mut names) = (HashMap::new(), Vec::new());
         for (key, _) in raw::members(record) {
+            if names.len() > MOST_COLUMNS {
+                let problem = format!("a record past the limit of {MOST_COLUMNS} columns");
+                return Error::refusal(problem, "if its keys are data, give --records '$.*'");
+            }
             let name = key.to_str().map_err(|_| Error::not_utf8())?.to_owned();
             keys.entry(key.into_owned()).or_insert_with(|| {
                 names.push(name);
@@ -89,6 +107,7 @@ impl JsonRows {
             });
         }
         self.projection = Projection::new(&self.request, Syntax::Json, &names)?;
+        self.projection.is_seeking.set(true);
         let lookup = |field: &Field| {
             let leaf = field.key.filter(|_| field.list.is_none());
             Lookup { nodes: leaf.into_iter().collect(), leaf, ..Lookup::default() }
@@ -120,24 +139,15 @@ impl JsonRows {
                 ))
             })?;
             let start = value.as_ptr().addr() - record.as_ptr().addr();
-            self.key_spans[*index] = start..start + value.len();
+            let earlier =
+                std::mem::replace(&mut self.key_spans[*index], start..start + value.len());
+            if !earlier.is_empty() && record[earlier] != *value {
+                let field = self.projection.plain_field(*index);
+                field.inspect(|&field| self.projection.fields[field].was_repeated.set(true));
+            }
         }
         Ok(())
     }
-}
-
-fn absence(name: &str, known: &BTreeSet<String>) -> Finding {
-    let dotted = name.strip_prefix("$.").unwrap_or(name);
-    let subject = format!("the field {} is in no record", quote(name));
-    let meant = columns::closest(dotted, known).filter(|meant| *meant != name);
-    let message = format!("{subject}; {}", suggest(meant));
-    Finding { subject, message, severity: Severity::WarnIfEverywhere }
-}
-
-fn suggest(meant: Option<&String>) -> String {
-    meant.map_or("json-profile lists the names".into(), |meant| {
-        format!("did you mean {}?", quote(meant))
-    })
 }
 
 impl RecordSink for JsonRows {
@@ -155,60 +165,58 @@ impl RecordSink for JsonRows {
 
     #[inline]
     fn record(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        if self.sampled_bytes < SAMPLE_BYTES && record.text.len() < 16 * SAMPLE_BYTES {
-            self.sampled_bytes += record.text.len();
-            self.sample.push(record.text.into());
-        }
         let record = if self.request.fields.is_empty() {
             self.place_keys(record.text, out)?;
             Record { picked: Some(&self.key_spans), ..record }
         } else {
+            if self.needs_objects && !raw::is_object(record.text) {
+                self.check_lone_value(record.text)?;
+            }
             record
         };
         let start = out.bytes.len();
         let source = JsonSource { record, fields: &self.projection.fields, lookups: &self.lookups };
         self.projection.write_rows(&source, out)?;
-        self.has_rows |= out.bytes.len() != start;
+        if self.projection.is_seeking.get() {
+            self.absences.has_rows |= out.bytes.len() != start;
+            self.absences.study(&self.projection.fields, record.text);
+        }
         Ok(())
     }
 
+    fn take_lacks(&mut self) -> Vec<Lack> {
+        self.projection.is_seeking.set(true);
+        self.absences.take_lacks(&self.projection.fields)
+    }
+
     fn findings(&self) -> Vec<Finding> {
-        let mut known = BTreeSet::new();
-        self.sample.iter().for_each(|record| gather_names("", record, &mut known));
-        let was_sought = |index| {
-            self.has_rows || (!self.sample.is_empty() && self.projection.is_tested_first(index))
+        let fields = &self.projection.fields;
+        let repeat = |field: &Field| {
+            let subject = format!("a key of {} is twice in one object", quote(&field.path.text));
+            let message = format!("{subject}; the last value counts, and the others are left out");
+            Finding { subject, message, severity: Severity::Warn }
         };
-        let fields = self.projection.fields.iter().enumerate();
-        let absent = fields.filter(|(index, field)| was_sought(*index) && !field.was_found.get());
-        absent.map(|(_, field)| absence(&field.path.text, &known)).take(100).collect()
+        let repeats = fields.iter().filter(|field| field.was_repeated.get()).take(100).map(repeat);
+        self.absences.findings(fields).into_iter().chain(repeats).collect()
     }
 
     fn clashes(&self) -> Vec<Clash> {
-        let clash = |(field, lookup): (&Field, &Lookup)| {
-            let name = &field.path.text;
-            let meant = Some(format!("{name}.#text")).filter(|_| !name.starts_with('$'));
+        let clash = |index: usize| {
+            let name = &self.projection.fields[index].path.text;
+            let advice = match name.starts_with('$') {
+                true => "json-profile lists the names".into(),
+                false => format!("did you mean {}?", quote(format!("{name}.#text"))),
+            };
+            let name = quote(name);
             Clash {
                 warning: format!(
-                    "the field {} is text in some records and an object in others; {}",
-                    quote(name),
-                    suggest(meant.as_ref())
+                    "the field {name} is text in some records and an object in others; {advice}"
                 ),
-                seen: [TEXT, OBJECT].map(|shape| lookup.shapes.get() & shape != 0),
+                seen: [TEXT, OBJECT].map(|shape| self.lookups[index].shapes.get() & shape != 0),
             }
         };
-        let fields = self.projection.fields.iter().zip(&self.lookups);
-        fields.filter(|(field, _)| field.key.is_none()).map(clash).collect()
-    }
-}
-
-fn gather_names(parent: &str, value: &[u8], names: &mut BTreeSet<String>) {
-    raw::elements(value).for_each(|element| gather_names(parent, element, names));
-    for (name, child) in raw::members(value) {
-        if names.len() < 2000 && parent.len() < 200 {
-            let name = dotted_name(parent, &name.to_str_lossy());
-            gather_names(&name, child, names);
-            names.insert(name);
-        }
+        let named = if self.request.fields.is_empty() { 0 } else { self.projection.names.len() };
+        (0..named).filter_map(|column| self.projection.plain_field(column)).map(clash).collect()
     }
 }
 
@@ -224,16 +232,18 @@ impl<'a> JsonSource<'a> {
         self.record.text.get(self.record.picked?[node].clone()).filter(|value| !value.is_empty())
     }
 
-    fn find(&self, index: usize) -> Option<Value<'a>> {
+    fn find(&self, index: usize) -> Result<Option<Value<'a>>> {
         let (mut from, mut hops_taken) = (self.record.text, 0);
+        // An element with no `#text` may have text in its children, which `follow` looks into.
+        let is_text = |hop: usize| matches!(self.fields[index].path.hops.get(hop), Some(Hop::Name(name)) if name == "#text");
         for &node in self.lookups[index].nodes.iter().filter(|_| self.record.picked.is_some()) {
             match self.picked(node) {
                 Some(value) => (from, hops_taken) = (value, hops_taken + 1),
-                None if raw::is_object(from) => return None,
+                None if raw::is_object(from) && !is_text(hops_taken) => return Ok(None),
                 None => break,
             }
         }
-        navigate::follow(&self.fields[index].path, hops_taken, from)
+        navigate::follow(&self.fields[index], hops_taken, from)
     }
 
     /// Where a field that is nothing but names lies, if the fast path found it.
@@ -241,7 +251,7 @@ impl<'a> JsonSource<'a> {
     fn leaf(&self, index: usize) -> Option<Range<usize>> {
         let span = self.record.picked?[self.lookups[index].leaf?].clone();
         (!span.is_empty()).then(|| {
-            self.fields[index].was_found.set(true);
+            self.fields[index].presence.set(Presence::Found);
             span
         })
     }
@@ -256,28 +266,28 @@ impl<'a> JsonSource<'a> {
 }
 
 impl<'a> Source<'a> for JsonSource<'a> {
-    fn value(&self, index: usize) -> Value<'a> {
+    fn value(&self, index: usize) -> Result<Value<'a>> {
         let field = &self.fields[index];
-        let found = self
-            .leaf(index)
-            .map(|span| Value::from_json(&self.record.text[span]))
-            .or_else(|| self.find(index));
-        field.was_found.set(field.was_found.get() || found.is_some());
-        found.unwrap_or_else(|| navigate::nothing(&field.path))
+        let found = match self.leaf(index) {
+            Some(span) => Some(Value::from_json(&self.record.text[span])),
+            None => self.find(index)?,
+        };
+        field.note(found.is_some());
+        if let Some(Value::Json([first, ..])) = found {
+            self.note_shape(index, *first);
+        }
+        Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
     }
 
     #[inline]
-    fn write_cell(&self, index: usize, out: &mut Output) {
+    fn write_cell(&self, index: usize, out: &mut Output) -> Result<()> {
         if let Some(span) = self.leaf(index)
             && let Some(bytes) = out.escaped_cell()
         {
             self.note_shape(index, self.record.text[span.start]);
-            return text::write_cell_at(self.record.text, span, bytes);
+            text::write_cell_at(self.record.text, span, bytes);
+            return Ok(());
         }
-        let value = self.value(index);
-        if let Value::Json([first, ..]) = value {
-            self.note_shape(index, *first);
-        }
-        value.write_cell(out);
+        self.value(index).map(|value| value.write_cell(out))
     }
 }

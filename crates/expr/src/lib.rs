@@ -1,12 +1,15 @@
 //! Records → fields: the grammar of `-f`, `--explode` and `--where`, for JSON and CSV alike.
 
+mod absence;
 mod condition;
 mod csv_rows;
 mod expression;
+mod field;
 mod json_rows;
 mod navigate;
 mod path;
 mod projection;
+mod rows;
 mod value;
 
 pub use csv_rows::CsvRows;

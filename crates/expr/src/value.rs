@@ -1,7 +1,10 @@
 use std::borrow::Cow;
 
 use howdah_json::{raw, text};
-use howdah_record::Output;
+use howdah_record::{Error, Output, Result};
+
+/// In a list that a field gathers or derives. An array of the record's own has no limit.
+pub const MOST_ELEMENTS: usize = 4_000_000;
 
 /// What a field gives. Plain fields are written straight from the record and never become one.
 #[derive(Clone, Debug)]
@@ -22,16 +25,30 @@ impl<'a> Value<'a> {
         matches!(self, Self::Null)
     }
 
-    /// The value as a list: null is an empty one, and a lone value a list of one.
-    pub fn into_elements(self) -> Vec<Self> {
-        match self {
-            Self::Null => Vec::new(),
-            Self::Json(array) if raw::is_array(array) => {
-                raw::elements(array).map(Self::from_json).collect()
-            }
-            Self::List(elements) => elements,
-            lone => vec![lone],
+    /// Null, or a list with nothing in it, as a JSONPath that matches nothing gives.
+    pub fn is_nothing(&self) -> bool {
+        self.is_null() || matches!(self, Self::List(elements) if elements.is_empty())
+    }
+
+    pub fn list(elements: Vec<Self>) -> Result<Self> {
+        if elements.len() > MOST_ELEMENTS {
+            let problem = format!("a field gives a list past the limit of {MOST_ELEMENTS} values");
+            return Error::refusal(
+                problem,
+                "stream smaller records with --records, or use --explode",
+            );
         }
+        Ok(Self::List(elements))
+    }
+
+    /// The value as a list: null is an empty one, and a lone value a list of one.
+    pub fn into_elements(self) -> impl Iterator<Item = Self> {
+        let (array, list, lone) = match self {
+            Self::Json(array) if raw::is_array(array) => (array, Vec::new(), None),
+            Self::List(elements) => (&[][..], elements, None),
+            lone => (&[][..], Vec::new(), Some(lone).filter(|lone| !lone.is_null())),
+        };
+        raw::elements(array).map(Self::from_json).chain(list).chain(lone)
     }
 
     pub fn into_text(self) -> Option<Cow<'a, [u8]>> {

@@ -149,11 +149,11 @@ impl Task<'_> {
             stage.start(out, Some(Box::new(BufWriter::new(self.rejects))))
         };
         let mut runner = start(stages.end - 1, Output::new(sink))?;
-        for index in stages.rev().skip(1) {
+        for index in stages.clone().rev().skip(1) {
             runner = start(index, Output::into_stage(runner))?;
         }
-        supply(&mut |input| runner.read(input))?;
-        runner.finish()
+        runner.judges_files = stages.start == 0 || self.sees_everything();
+        supply(&mut |input| runner.read(input)).and_then(|()| runner.finish())
     }
 
     /// Copies and counts the lines that go to a foreign first stage, or come from a last one.

@@ -3,6 +3,7 @@
 use howdah_record::{Ahead, Error, Fault, MAX_DEPTH, Recovery, quote};
 use serde::de::IgnoredAny;
 
+use crate::constants;
 use crate::recover::{Mark, marks};
 
 /// The length of the value that `bytes` starts with, or `None` if more bytes must decide.
@@ -20,7 +21,14 @@ pub fn value_len(bytes: &[u8], ahead: Ahead) -> Result<Option<usize>, Box<Fault>
         return Ok(None);
     }
     let Some(error) = error else { return Ok(Some(reached)) };
-    let (at, problem) = if error.is_eof() {
+    let stopped_at = &bytes[reached.saturating_sub(1)..];
+    if ahead != Ahead::Nothing && constants::is_unfinished(stopped_at) {
+        return Ok(None);
+    }
+    let (at, problem) = if let Some(len) = constants::len(stopped_at) {
+        let constant = quote(&stopped_at[..len]);
+        (reached - 1, format!("{constant} is not JSON; --allow-nan reads it as Python writes it"))
+    } else if error.is_eof() {
         (0, "the input ends inside a JSON value".into())
     } else {
         let text = error.to_string();

@@ -3,19 +3,25 @@
 //! Nothing here builds a tree of values, except a JSONPath query that needs one. A "raw" value
 //! is a slice that has been validated and has no white space round it.
 
+mod constants;
 mod extent;
+mod outline;
 mod path;
 mod picker;
+mod prefix;
 mod query;
 pub mod raw;
 mod reader;
 mod recover;
 mod selection;
+mod siblings;
+mod survey;
 pub mod text;
 mod vector;
 
+pub use outline::Outline;
 pub use path::{Segment, simple_path};
 pub use picker::Picker;
 pub use query::Query;
-pub use reader::{JsonReader, Record, RecordSink};
+pub use reader::{JsonReader, Liberties, Record, RecordSink};
 pub use selection::Selection;

@@ -10,6 +10,12 @@ pub enum Segment {
     Wildcard,
 }
 
+impl Segment {
+    pub(crate) fn name(&self) -> Option<&String> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+}
+
 /// The segments of a valid JSONPath, if each is one name, one index or `*`.
 pub fn simple_path(path: &str) -> Option<Vec<Segment>> {
     let mut segments = Vec::new();

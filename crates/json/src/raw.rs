@@ -24,17 +24,21 @@ pub fn string_body(value: &[u8]) -> Option<&[u8]> {
     value.strip_prefix(b"\"")?.strip_suffix(b"\"")
 }
 
+/// The length of the valid value that `bytes` starts with.
+#[inline]
+pub(crate) fn len(bytes: &[u8]) -> Option<usize> {
+    vector::skip(bytes, 0).or_else(|| extent::value_len(bytes, Ahead::Nothing).ok()?)
+}
+
 /// The names and values of an object or the elements of an array, in one row.
-fn items(container: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn items(container: &[u8], len: impl Fn(&[u8]) -> Option<usize>) -> impl Iterator<Item = &[u8]> {
     let mut separator = 0;
     std::iter::from_fn(move || {
         let start = skip_space(container, separator + 1);
         if start + 1 >= container.len() {
             return None;
         }
-        let general =
-            || Some(start + extent::value_len(&container[start..], Ahead::Nothing).ok()??);
-        let end = vector::skip(container, start).or_else(general)?;
+        let end = start + len(&container[start..])?;
         separator = skip_space(container, end);
         Some(&container[start..end])
     })
@@ -42,18 +46,37 @@ fn items(container: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// An array's elements, and none for any other value.
 pub fn elements(value: &[u8]) -> impl Iterator<Item = &[u8]> {
-    items(if is_array(value) { value } else { &[] })
+    elements_by(value, len)
+}
+
+pub(crate) fn elements_by(
+    value: &[u8],
+    len: impl Fn(&[u8]) -> Option<usize>,
+) -> impl Iterator<Item = &[u8]> {
+    items(if is_array(value) { value } else { &[] }, len)
+}
+
+/// An array's elements, with those of the arrays inside it in their place. Any other value is its
+/// own only one.
+pub fn flattened(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_lone = !is_array(rest);
+    std::iter::from_fn(move || {
+        rest = &rest[rest.iter().position(|byte| !b"[], \t\r\n".contains(byte))?..];
+        rest.split_off(..if is_lone { rest.len() } else { len(rest)? })
+    })
 }
 
 /// An object's names and values, and none for any other value.
 pub fn members(value: &[u8]) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
-    let mut items = items(if is_object(value) { value } else { &[] });
-    std::iter::from_fn(move || Some((text::decode(string_body(items.next()?)?), items.next()?)))
+    members_by(value, len)
 }
 
-/// Of two members with one name the last counts, as in JavaScript, Python and jq.
-pub fn member<'a>(value: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    members(value).filter(|(key, _)| **key == *name.as_bytes()).last().map(|(_, value)| value)
+pub(crate) fn members_by(
+    value: &[u8],
+    len: impl Fn(&[u8]) -> Option<usize>,
+) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
+    let mut items = items(if is_object(value) { value } else { &[] }, len);
+    std::iter::from_fn(move || Some((text::decode(string_body(items.next()?)?), items.next()?)))
 }
 
 /// A negative index counts from the end.

@@ -1,19 +1,31 @@
 //! Streams records out of any sequence of JSON values.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use bstr::ByteSlice;
+use howdah_record::lines::first_line;
 use howdah_record::{
-    Ahead, BOM, Clash, Error, Fault, Finding, Kind, MAX_DEPTH, Output, Reader, Recovery, Result,
-    Resume, Route, Severity, Step, Stepped, columns, quote,
+    Ahead, BOM, Clash, Error, Fault, Finding, Kind, Lack, MAX_DEPTH, Output, Reader, Recovery,
+    Result, Resume, Route, Step, Stepped, quote,
 };
 use howdah_scan::{is_space, skip_space};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::selection::{MEMBER_REACH, Role};
-use crate::{Picker, Segment, Selection, extent, raw, recover, text, vector};
+use crate::siblings::Siblings;
+use crate::survey::Survey;
+use crate::{Picker, Segment, Selection, constants, extent, prefix, raw, recover, text, vector};
+
+/// What starts each value in a text sequence of RFC 7464.
+const RECORD_SEPARATOR: u8 = 0x1E;
+
+/// What the input may have that JSON does not.
+#[derive(Clone, Debug, Default)]
+pub struct Liberties {
+    pub allows_nan: bool,
+    /// The name for the text before each line's object.
+    pub prefix: Option<String>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
@@ -36,6 +48,10 @@ pub trait RecordSink {
 
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
+    }
+
+    fn take_lacks(&mut self) -> Vec<Lack> {
+        Vec::new()
     }
 
     fn findings(&self) -> Vec<Finding> {
@@ -67,6 +83,7 @@ enum Expects {
 
 pub struct JsonReader<S> {
     pub sink: S,
+    pub liberties: Liberties,
     selection: Selection,
     route: Route,
     picker: Picker,
@@ -74,23 +91,30 @@ pub struct JsonReader<S> {
     wrappers: Vec<Wrapper>,
     is_mid_file: bool,
     survey: Survey,
-}
-
-/// What tells an input with no records from a selection that is wrong.
-#[derive(Default)]
-struct Survey {
-    has_records: bool,
-    has_wrappers: bool,
-    has_empty_list: bool,
-    has_listed_objects: bool,
-    names: BTreeSet<String>,
+    siblings: Siblings,
+    /// A line's record, with its prefix.
+    rewritten: Vec<u8>,
 }
 
 impl<S: RecordSink> JsonReader<S> {
     pub fn new(selection: Selection, route: Route, sink: S) -> Self {
-        let (picker, survey) = (sink.picker(), Survey::default());
-        let (spans, wrappers) = (Vec::new(), Vec::new());
-        Self { sink, selection, route, picker, spans, wrappers, is_mid_file: false, survey }
+        Self {
+            picker: sink.picker(),
+            sink,
+            liberties: Liberties::default(),
+            selection,
+            route,
+            spans: Vec::new(),
+            wrappers: Vec::new(),
+            is_mid_file: false,
+            survey: Survey::default(),
+            siblings: Siblings::default(),
+            rewritten: Vec::new(),
+        }
+    }
+
+    fn member(&self) -> Option<&str> {
+        if let Selection::Member(name) = &self.selection { Some(name) } else { None }
     }
 
     /// Moves on to the comma after a value.
@@ -110,7 +134,7 @@ impl<S: RecordSink> JsonReader<S> {
         let depth = self.wrappers.len();
         match if is_on_path { self.selection.role(bytes, depth, ahead) } else { Role::Ignored } {
             Role::Record => self.record(bytes, ahead, out),
-            Role::Wrapper => self.enter(bytes[0], true),
+            Role::Wrapper => self.enter(bytes, true),
             Role::Ignored => self.ignore(bytes, ahead),
             Role::Undecided => Ok(Step::More),
         }
@@ -120,13 +144,25 @@ impl<S: RecordSink> JsonReader<S> {
     fn record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         let is_plain = self.route == Route::Vector && bytes[0] == b'{';
         let fast = if is_plain { self.picker.pick(bytes, &mut self.spans) } else { None };
-        let len = if fast.is_some() { fast } else { extent::value_len(bytes, ahead)? };
-        let Some(len) = len else { return Ok(Step::More) };
-        self.count_value();
+        let len = match fast.map_or_else(|| extent::value_len(bytes, ahead), |len| Ok(Some(len))) {
+            Err(fault)
+                if self.liberties.allows_nan && constants::len(&bytes[fault.at..]).is_some() =>
+            {
+                let mended = constants::as_strings(bytes, ahead)?;
+                return mended
+                    .map_or(Ok(Step::More), |(text, len)| self.take(&text, len, false, out));
+            }
+            len => len?,
+        };
+        len.map_or(Ok(Step::More), |len| self.take(&bytes[..len], len, fast.is_some(), out))
+    }
 
-        let text = &bytes[..len];
+    /// Hands on a valid record, which took `len` bytes of the input.
+    #[inline]
+    fn take(&mut self, text: &[u8], len: usize, is_picked: bool, out: &mut Output) -> Stepped {
+        self.count_value();
         let taken = if let Selection::Query(query) = &self.selection {
-            let found = query.matches(text);
+            let found = query.matches(text)?;
             self.survey.has_wrappers = true;
             if found.is_empty() {
                 return Ok(Step::Pass(len));
@@ -135,20 +171,49 @@ impl<S: RecordSink> JsonReader<S> {
                 .into_iter()
                 .try_for_each(|text| self.sink.record(Record { text, picked: None }, out))
         } else {
-            self.sink.record(Record { text, picked: fast.map(|_| &self.spans[..]) }, out)
+            self.sink.record(Record { text, picked: is_picked.then_some(&self.spans[..]) }, out)
         };
+        if self.member().is_some() {
+            self.siblings.note_record();
+        }
         self.survey.has_records = true;
         taken.map(|()| Step::Record(len)).map_err(Fault::in_record(len))
     }
 
-    fn enter(&mut self, bracket: u8, may_hold_records: bool) -> Stepped {
+    #[inline(never)]
+    fn prefixed_line(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let Some((line, len)) = first_line(bytes, ahead) else { return Ok(Step::More) };
+        if line.trim_ascii().is_empty() {
+            return Ok(Step::Pass(len));
+        }
+        let mut record = std::mem::take(&mut self.rewritten);
+        let name = self.liberties.prefix.as_deref().unwrap_or_default();
+        prefix::as_member(name, line, &mut record).map_err(Fault::in_record(len))?;
+        let error = match self.record(&record, Ahead::Nothing, out) {
+            Ok(Step::Record(used)) if used == record.len() => {
+                self.rewritten = record;
+                return Ok(Step::Record(len));
+            }
+            Ok(_) => Error::data("text after the line's object"),
+            Err(fault) if matches!(fault.recovery, Recovery::Impossible) => {
+                return Err(fault.error.into());
+            }
+            Err(fault) => fault.error,
+        };
+        Err(Fault::in_record(len)(error))
+    }
+
+    fn enter(&mut self, bytes: &[u8], may_hold_records: bool) -> Stepped {
         if self.wrappers.len() == MAX_DEPTH {
             return Err(Error::too_deep().into());
         }
         self.count_value();
-        let is_object = bracket == b'{';
+        let is_object = bytes[0] == b'{';
+        if self.member().is_some() {
+            self.siblings.enter(bytes);
+        }
         self.survey.has_wrappers = true;
-        self.survey.has_listed_objects |= matches!(self.selection, Selection::Member(_))
+        self.survey.has_listed_objects |= self.member().is_some()
             && is_object
             && self.wrappers.last().is_some_and(|parent| !parent.is_object);
         self.wrappers.push(Wrapper {
@@ -168,8 +233,10 @@ impl<S: RecordSink> JsonReader<S> {
                 self.route == Route::Vector && self.wrappers.len() + vector::DEPTH <= MAX_DEPTH;
             match may_skip.then(|| vector::skip(bytes, 0)).flatten() {
                 Some(len) => len,
-                None => return self.enter(bytes[0], false),
+                None => return self.enter(bytes, false),
             }
+        } else if let Some(len) = constants::len(bytes).filter(|_| self.liberties.allows_nan) {
+            len
         } else {
             let Some(len) = extent::value_len(bytes, ahead)? else { return Ok(Step::More) };
             len
@@ -208,8 +275,8 @@ impl<S: RecordSink> JsonReader<S> {
             (_, Some(Segment::Name(wanted))) => name == wanted.as_bytes(),
             _ => true,
         };
-        if wrapper.may_hold_records && !self.survey.has_records && self.survey.names.len() < 100 {
-            self.survey.names.insert(name.to_str_lossy().into_owned());
+        if wrapper.may_hold_records {
+            self.survey.note_name(&name);
         }
         wrapper.expects = Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records };
         Ok(Step::Pass(colon + 1))
@@ -231,6 +298,9 @@ impl<S: RecordSink> JsonReader<S> {
                 self.survey.has_empty_list |=
                     wrapper.expects == Expects::FirstItem && is_list && wrapper.may_hold_records;
                 self.wrappers.pop();
+                if self.member().is_some() {
+                    self.siblings.leave();
+                }
                 Ok(Step::Pass(1))
             }
             Expects::Comma if bytes[0] == b',' => {
@@ -265,13 +335,17 @@ impl<S: RecordSink> Reader for JsonReader<S> {
 
     fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
         self.is_mid_file = state.is_some();
-        self.wrappers = state.map(Vec::deserialize).transpose()?.unwrap_or_default();
+        let (wrappers, levels) = state.map(<_>::deserialize).transpose()?.unwrap_or_default();
+        self.wrappers = wrappers;
+        self.siblings.open(levels);
         Ok(())
     }
 
     #[inline]
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
-        if is_space(bytes[0]) {
+        if self.liberties.prefix.is_some() {
+            return self.prefixed_line(bytes, ahead, out);
+        } else if is_space(bytes[0]) {
             let is_lone = bytes.get(1).is_some_and(|&next| next > b' ');
             return Ok(Step::Pass(if is_lone { 1 } else { skip_space(bytes, 1) }));
         }
@@ -280,6 +354,7 @@ impl<S: RecordSink> Reader for JsonReader<S> {
             // Files that were joined with `cat` keep their byte order marks.
             None if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
             None if BOM.starts_with(bytes) && ahead != Ahead::Nothing => Ok(Step::More),
+            None if bytes[0] == RECORD_SEPARATOR => Ok(Step::Pass(1)),
             None => self.value(bytes, true, ahead, out),
         }
     }
@@ -297,7 +372,7 @@ impl<S: RecordSink> Reader for JsonReader<S> {
     }
 
     fn state(&self) -> Value {
-        json!(self.wrappers)
+        json!((&self.wrappers, self.siblings.state()))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -312,22 +387,15 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         self.sink.finish(out)
     }
 
+    fn take_lacks(&mut self) -> Vec<Lack> {
+        let own = self.survey.take_lack(&self.selection);
+        own.into_iter().chain(self.sink.take_lacks()).collect()
+    }
+
     fn findings(&self) -> Vec<Finding> {
-        let Survey { has_records, has_wrappers, has_empty_list, has_listed_objects, names } =
-            &self.survey;
-        if *has_records || !has_wrappers || (*has_empty_list && !has_listed_objects) {
-            return self.sink.findings();
-        }
-        let flag = if let Selection::Member(_) = self.selection { "--member" } else { "--records" };
-        let mut message = format!("{flag} matches nothing");
-        if !names.is_empty() {
-            message += &format!("; the names found are {}", columns::some_of(names));
-        }
-        // A filter may rightly match nothing.
-        let is_query = matches!(self.selection, Selection::Query(_));
-        let severity =
-            if is_query { Severity::WarnIfEverywhere } else { Severity::FailIfEverywhere };
-        vec![Finding { subject: flag.into(), message, severity }]
+        let siblings = self.member().and_then(|member| self.siblings.finding(member));
+        let own = self.survey.finding(&self.selection).into_iter().chain(siblings);
+        own.chain(self.sink.findings()).collect()
     }
 
     fn clashes(&self) -> Vec<Clash> {

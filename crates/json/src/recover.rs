@@ -4,6 +4,10 @@ use bstr::ByteSlice;
 use howdah_record::{Ahead, Resume};
 use howdah_scan::skip_space;
 
+/// Where line after line is cut short, each search for a record's end would otherwise go on to
+/// the end of the file.
+const MOST_UNCLOSED: usize = 32;
+
 pub enum Mark {
     /// With the depth inside the bracket.
     Open(usize),
@@ -53,6 +57,11 @@ pub enum Balance {
 
 /// Where the brackets of the object or array that starts `bytes` balance.
 pub fn balance(bytes: &[u8]) -> Balance {
+    balance_before(bytes, |_, _| false)
+}
+
+/// Gives up at a bracket for whose place and depth `is_hopeless` holds.
+fn balance_before(bytes: &[u8], is_hopeless: impl Fn(usize, usize) -> bool) -> Balance {
     // A line that starts a value right after another one ended is a record of its own.
     let starts_record = |at: usize| {
         bytes[..at].ends_with(b"\n") && matches!(bytes[..at].trim_ascii_end(), [.., b'}' | b']'])
@@ -60,7 +69,7 @@ pub fn balance(bytes: &[u8]) -> Balance {
     let found = marks(bytes).find_map(|(at, mark)| match mark {
         Mark::Close(0) => Some(Balance::At(at + 1)),
         Mark::BrokenString => Some(Balance::Lost),
-        Mark::Open(_) if starts_record(at) => Some(Balance::Lost),
+        Mark::Open(depth) if starts_record(at) || is_hopeless(at, depth) => Some(Balance::Lost),
         _ => None,
     });
     found.unwrap_or(Balance::Open)
@@ -98,7 +107,8 @@ pub fn top_level(bytes: &[u8], ahead: Ahead) -> Resume {
     if !matches!(bytes[0], b'{' | b'[') {
         return or_all(line_end);
     }
-    match balance(bytes) {
+    let is_pile = |at, depth| depth > MOST_UNCLOSED && line_end.is_some_and(|end| at > end);
+    match balance_before(bytes, is_pile) {
         Balance::At(len) => return Resume::At(len),
         Balance::Open if ahead != Ahead::Nothing => return Resume::More,
         Balance::Open | Balance::Lost => {}

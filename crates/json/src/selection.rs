@@ -4,7 +4,7 @@ use howdah_record::{Ahead, Result};
 use howdah_scan::skip_space;
 
 use crate::recover::{Balance, balance};
-use crate::{Query, Segment, extent, raw, simple_path, text, vector};
+use crate::{Query, Segment, constants, extent, raw, simple_path, text, vector};
 
 /// How far into an object `--member` looks before it takes the object for a wrapper.
 pub const MEMBER_REACH: usize = 2 << 20;
@@ -47,9 +47,10 @@ impl Selection {
     #[inline]
     pub(crate) fn role(&self, bytes: &[u8], depth: usize, ahead: Ahead) -> Role {
         match (self, bytes[0]) {
-            (Self::Natural, b'[') if depth == 0 => match bytes.get(skip_space(bytes, 1)) {
-                Some(b'{' | b']') => Role::Wrapper,
-                None if ahead != Ahead::Nothing => Role::Undecided,
+            (Self::Natural, b'[') if depth == 0 => match after_nulls(bytes) {
+                [b'{', ..] => Role::Wrapper,
+                [b']', ..] if bytes[skip_space(bytes, 1)] == b']' => Role::Wrapper,
+                rest if b"null".starts_with(rest) && ahead != Ahead::Nothing => Role::Undecided,
                 _ => Role::Record,
             },
             (Self::Natural | Self::Query(_), _) => Role::Record,
@@ -73,6 +74,16 @@ impl Selection {
             (Self::Member(_), _) => Role::Ignored,
         }
     }
+}
+
+/// What follows an array's bracket and its leading nulls.
+fn after_nulls(array: &[u8]) -> &[u8] {
+    let mut rest = array[1..].trim_ascii_start();
+    while let Some(after) = rest.strip_prefix(b"null").map(<[u8]>::trim_ascii_start) {
+        let Some(next) = after.strip_prefix(b",") else { return after };
+        rest = next.trim_ascii_start();
+    }
+    rest
 }
 
 /// An object that is broken or cut short is a bad record, unless records may be nested in it:
@@ -103,6 +114,7 @@ fn search(bytes: &[u8], name: &str) -> Search {
                 }
             }
             Some(_) => match vector::skip(rest, 0)
+                .or_else(|| constants::len(rest))
                 .map_or_else(|| extent::value_len(rest, Ahead::More), |len| Ok(Some(len)))
             {
                 Ok(Some(len)) => len,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use howdah_record::tsv;
 use howdah_scan::{Block, WIDTH, copy_until, is_space};
 
@@ -109,6 +110,9 @@ fn copy_string(record: &[u8], mut at: usize, out: &mut Vec<u8>) -> Option<()> {
 pub fn write_cell(value: &[u8], out: &mut Vec<u8>) {
     match value {
         [] | [b'n', ..] => out.extend_from_slice(tsv::NULL),
+        [b'"', body @ .., _] if body.contains(&b'\\') && body.contains_str("\\u0000") => {
+            tsv::escape(&decode(body), out)
+        }
         [b'"', body @ .., _] => decode_with(body, out, tsv::escape_byte),
         [b'{' | b'[', ..] => {
             let start = out.len();

@@ -232,7 +232,7 @@ impl RowSink for Grouper {
         for (index, (state, operand)) in states.iter_mut().zip(&self.operands).enumerate() {
             if let Some(operand) = operand {
                 state
-                    .add(*operand, 1, cell(self.plan.aggregates[index].1))
+                    .add(operand, 1, cell(self.plan.aggregates[index].1))
                     .map_err(self.plan.blame(index))?;
             }
         }

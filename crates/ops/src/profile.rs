@@ -5,13 +5,15 @@ mod report;
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use howdah_json::{Record, RecordSink, raw, text};
+use howdah_json::{Outline, Record, RecordSink, raw, text};
 use howdah_record::{Error, Output, Result, check_utf8};
 pub use report::Report;
 use serde::{Deserialize, Serialize};
 
 /// More than this means that keys are data, and the survey would grow with the input.
 const MOST_PATHS: usize = 1_000_000;
+/// A report spells each path in full, so long ones multiply.
+const MOST_PATH_BYTES: usize = 128 << 20;
 const EXAMPLE_CHARS: usize = 60;
 const TYPES: [&str; 6] = ["string", "number", "boolean", "null", "object", "array"];
 const SCALARS: u8 = 0b111;
@@ -35,6 +37,8 @@ struct Path {
     facts: Facts,
     children: BTreeMap<String, usize>,
     last_record: u64,
+    /// Of its dotted name.
+    len: usize,
 }
 
 /// One line of a partial survey.
@@ -49,6 +53,7 @@ pub struct Profile {
     /// The first is the record itself.
     paths: Vec<Path>,
     records: u64,
+    path_bytes: usize,
     /// The records are partial surveys.
     is_merging: bool,
     report: Report,
@@ -56,7 +61,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn new(is_merging: bool, report: Report) -> Self {
-        Self { paths: vec![Path::default()], records: 0, is_merging, report }
+        Self { paths: vec![Path::default()], records: 0, path_bytes: 0, is_merging, report }
     }
 
     fn child(&mut self, parent: usize, name: &str) -> Result<usize> {
@@ -64,18 +69,26 @@ impl Profile {
             return Ok(known);
         }
         let fresh = self.paths.len();
-        if fresh > MOST_PATHS {
+        let len = self.paths[parent].len + 1 + name.len();
+        self.path_bytes += len;
+        if fresh > MOST_PATHS || self.path_bytes > MOST_PATH_BYTES {
             let problem = format!(
-                "more than {MOST_PATHS} paths, so some keys are probably data; step past them with --records '$.*'"
+                "paths past the limit of {MOST_PATHS} or {MOST_PATH_BYTES} bytes, so some keys are probably data; step past them with --records '$.*'"
             );
             return Err(Error::usage(problem));
         }
         self.paths[parent].children.insert(name.into(), fresh);
-        self.paths.push(Path::default());
+        self.paths.push(Path { len, ..Path::default() });
         Ok(fresh)
     }
 
-    fn survey(&mut self, index: usize, value: &[u8], is_element: bool) -> Result<()> {
+    fn survey(
+        &mut self,
+        outline: &Outline,
+        index: usize,
+        value: &[u8],
+        is_element: bool,
+    ) -> Result<()> {
         let Path { facts, last_record, .. } = &mut self.paths[index];
         let bit = match value[0] {
             b'"' => 1,
@@ -94,11 +107,11 @@ impl Profile {
         {
             facts.example = text.chars().take(EXAMPLE_CHARS).collect();
         }
-        for (name, member) in raw::members(value) {
+        for (name, member) in outline.members(value) {
             let child = self.child(index, &name.to_str_lossy())?;
-            self.survey(child, member, false)?;
+            self.survey(outline, child, member, false)?;
         }
-        raw::elements(value).try_for_each(|element| self.survey(index, element, true))
+        outline.elements(value).try_for_each(|element| self.survey(outline, index, element, true))
     }
 
     fn merge(&mut self, line: &[u8]) -> Result<()> {
@@ -133,7 +146,7 @@ impl RecordSink for Profile {
         }
         check_utf8(record.text)?;
         self.records += 1;
-        self.survey(0, record.text, false)
+        self.survey(&Outline::of(record.text), 0, record.text, false)
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {

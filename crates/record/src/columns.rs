@@ -12,6 +12,13 @@ pub fn number(column: &str) -> Option<usize> {
     column.parse::<usize>().ok()?.checked_sub(1).filter(|_| !column.starts_with(['0', '+']))
 }
 
+/// Whether `column` is one of the names, or the number of one.
+pub fn has(column: &str, names: &[String]) -> bool {
+    let wanted = loose(column);
+    names.iter().any(|name| loose(name) == wanted)
+        || number(column).is_some_and(|it| it < names.len())
+}
+
 /// The index of `column`. An exact name comes first, then a loose one, then a number.
 pub fn find(column: &str, names: Option<&[String]>) -> Result<usize> {
     let Some(names) = names else {

@@ -6,8 +6,11 @@
 
 pub mod codec;
 pub mod columns;
+pub mod decimal;
 mod error;
+mod finding;
 mod input;
+pub mod likeness;
 pub mod lines;
 pub mod list;
 pub mod number;
@@ -25,15 +28,19 @@ mod verdict;
 mod window;
 
 pub use error::{Error, Kind, Place, Position, Result, check_utf8, one_line, quote};
+pub use finding::{Finding, Lack, LeftOut, Severity};
 pub use input::{Context, Ending, Feed, Input, Slice, Start, open};
 pub use output::{Mark, Output, RowWriter};
 pub use pump::{Pump, Rules, Stop};
 pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
 pub use runner::{AnyReader, Runner};
 pub use schema::{Format, Precedent, Schema};
-pub use verdict::{Account, Clash, Finding, Severity, Tally, Tolerance};
+pub use verdict::{Account, Clash, Tally, Tolerance};
 
 /// The deepest nesting that a record may have.
 pub const MAX_DEPTH: usize = 1000;
+
+/// The most columns that a table may have.
+pub const MOST_COLUMNS: usize = 1 << 20;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";

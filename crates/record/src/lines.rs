@@ -51,6 +51,9 @@ impl From<Error> for Refusal {
 
 /// Takes the rows of a table.
 pub trait RowSink {
+    /// Its rows come from a shuffle, and have marks that are no escapes of a table's.
+    const READS_SHUFFLE: bool = false;
+
     /// Called once, before the first row.
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()>;
 
@@ -109,10 +112,15 @@ impl<S: RowSink> TsvReader<S> {
     #[inline]
     fn fit<'a>(&self, row: &'a [u8]) -> Result<&'a [u8]> {
         check_utf8(row)?;
-        if row.contains(&b'\r') {
-            return Err(Error::data(
-                "a bare CR, at which Hadoop would end the line; TSV writes it as \\r",
-            ));
+        if row.iter().fold(false, |any, &byte| any | (byte == b'\r') | (byte == b'\\')) {
+            if row.contains(&b'\r') {
+                return Err(Error::data(
+                    "a bare CR, at which Hadoop would end the line; TSV writes it as \\r",
+                ));
+            } else if !S::READS_SHUFFLE {
+                let advice = "read plain tab-separated text through csv2tsv --quote none";
+                tsv::check_escapes(row).map_err(|error| error.advise(advice))?;
+            }
         }
         let Some(names) = &self.names else { return Ok(row) };
         let width = tsv::width(row);

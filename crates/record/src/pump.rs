@@ -1,10 +1,12 @@
 //! The read loop.
 
 use std::io::Write;
+use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::source::Source;
+use crate::window::Window;
 use crate::{
     Ahead, BOM, Context, Ending, Error, Fault, Input, Kind, Output, Reader, Recovery, Result,
     Resume, Start, Step, Tally, Tolerance, rejects,
@@ -51,6 +53,8 @@ pub struct Pump<'a> {
     pub first_bytes: Vec<u8>,
     /// The encoding that the last input was read in.
     pub encoding: &'static Encoding,
+    /// Which bytes of its file the last input was, if that is known.
+    pub(crate) extent: Option<Range<u64>>,
 }
 
 impl Pump<'_> {
@@ -62,6 +66,7 @@ impl Pump<'_> {
             encoding: UTF_8,
             first_skipped: None,
             first_bytes: Vec::new(),
+            extent: None,
         }
     }
 
@@ -112,6 +117,8 @@ impl Pump<'_> {
                 }
             }
         };
+        let first = if let Start::Offset(first) = start { first } else { 0 };
+        self.extent = source.origin(0).offset.map(|end| first..end);
         Ok(Stop { context: context.filter(|_| continues), complete, ending })
     }
 
@@ -152,6 +159,9 @@ impl Pump<'_> {
         // No record of these is good, so they must not pass for a few bad ones.
         if matches!(window.pending(), [b'P', b'K', 3, ..] | [0xFD, b'7', b'z', ..]) {
             return Err(Error::data("a zip or xz archive").advise("unpack it first"));
+        }
+        if self.rules.encoding.is_none() && !self.rules.keeps_bom {
+            refuse_unmarked_utf16(window)?;
         }
         self.first_bytes = window.pending().iter().copied().take(BOM.len()).collect();
         match Encoding::for_bom(window.pending()).filter(|_| !self.rules.keeps_bom) {
@@ -309,6 +319,20 @@ impl Pump<'_> {
         source.window.consume(len);
         Ok(true)
     }
+}
+
+/// Its ASCII is valid UTF-8, with a NUL beside each character.
+fn refuse_unmarked_utf16(window: &mut Window) -> Result<()> {
+    while matches!(window.pending(), [0, _, _] | [_, 0, _]) && !window.is_drained() {
+        window.fill(usize::MAX)?;
+    }
+    let name = match window.pending() {
+        [1..=255, 0, 1..=255, 0, ..] => "utf-16le",
+        [0, 1..=255, 0, 1..=255, ..] => "utf-16be",
+        _ => return Ok(()),
+    };
+    let error = Error::data("this looks like UTF-16 with no byte order mark");
+    Err(error.advise(format!("give --encoding {name}")))
 }
 
 fn ignore(_before: &[u8], _record: &[u8]) {}

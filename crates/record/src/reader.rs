@@ -3,8 +3,7 @@
 use encoding_rs::Encoding;
 use serde_json::Value;
 
-use crate::verdict::{Clash, Finding};
-use crate::{Error, Output, Precedent, Result};
+use crate::{Clash, Error, Finding, Lack, Output, Precedent, Result};
 
 /// Turns the bytes of one format into output, a record at a time.
 ///
@@ -38,6 +37,11 @@ pub trait Reader {
     /// Called once, after all input.
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
+    }
+
+    /// What the flags name and the input has lacked since this was last called.
+    fn take_lacks(&mut self) -> Vec<Lack> {
+        Vec::new()
     }
 
     /// What looks wrong about the input as a whole.

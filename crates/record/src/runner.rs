@@ -3,7 +3,9 @@
 
 use crate::source::{Origin, Source};
 use crate::verdict::Account;
-use crate::{Error, Input, Output, Pump, Reader, Result, Stop};
+use crate::{
+    Ending, Error, Finding, Input, Lack, Output, Pump, Reader, Result, Severity, Start, Stop,
+};
 
 /// A reader of any format. The pump's loop is still compiled for each, so records cost no
 /// indirect call.
@@ -29,6 +31,10 @@ pub struct Runner<'a> {
     pub reader: Box<dyn AnyReader>,
     pub pump: Pump<'a>,
     pub out: Output<'a>,
+    /// Its inputs are files, or pieces of them, in each of which the flags' names should match.
+    pub judges_files: bool,
+    /// What pieces of split files have lacked.
+    lacks: Vec<Finding>,
     /// What the stage before has handed over, if there is one.
     pushed: Option<Source<'a>>,
     /// A long record is not tried again until so much of it is there, which keeps that linear.
@@ -43,14 +49,45 @@ impl<'a> Runner<'a> {
         mut out: Output<'a>,
     ) -> Result<Self> {
         reader.start(&mut out).map_err(|error| error.in_tool(tool))?;
-        Ok(Self { tool, reader, pump, out, pushed: None, awaited_bytes: 0 })
+        let (lacks, pushed, awaited_bytes) = Default::default();
+        Ok(Self { tool, reader, pump, out, judges_files: true, lacks, pushed, awaited_bytes })
     }
 
     pub fn read(&mut self, input: Input) -> Result<Stop> {
+        let (file, start) = (input.name.clone(), input.start);
         let stop = self.reader.read(&mut self.pump, input, &mut self.out);
         // The records before a bad one are still shown.
         let flushed = self.out.flush();
-        stop.and_then(|stop| flushed.map(|()| stop)).map_err(|error| error.in_tool(self.tool))
+        let stop = stop.and_then(|stop| flushed.map(|()| stop));
+        let stop = stop.map_err(|error| error.in_tool(self.tool))?;
+        let is_last = stop.ending == Ending::File;
+        let severity = match self.pump.extent.clone() {
+            _ if !self.judges_files => None,
+            _ if start == Start::File && is_last => Some(Severity::Fail),
+            extent => extent.map(|bytes| Severity::FailIfThroughout {
+                bytes: bytes.end - bytes.start,
+                file_size: is_last.then_some(bytes.end),
+            }),
+        };
+        severity.map_or(Ok(()), |severity| self.judge_file(&file, severity)).map(|()| stop)
+    }
+
+    /// Asks this stage, and those after it, what the input that has just ended lacked.
+    fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()> {
+        for Lack { subject, problem } in self.reader.take_lacks() {
+            let error = problem.map(|problem| Error::data(problem).in_file(file));
+            if severity != Severity::Fail {
+                let message = error.map(|error| error.to_string()).unwrap_or_default();
+                self.lacks.push(Finding {
+                    subject: format!("{file}: {subject}"),
+                    message,
+                    severity,
+                });
+            } else if let Some(error) = error {
+                return Err(error.in_tool(self.tool));
+            }
+        }
+        self.out.next_stage().map_or(Ok(()), |next| next.judge_file(file, severity))
     }
 
     pub(crate) fn take(&mut self, bytes: &[u8], origins: &mut Vec<(usize, Origin)>) -> Result<()> {
@@ -90,9 +127,11 @@ impl<'a> Runner<'a> {
 
     /// How this stage has fared so far.
     pub fn account(&self) -> Account {
-        let (mut tally, findings) = (self.pump.tally, self.reader.findings());
+        let (mut tally, findings) =
+            (self.pump.tally, [self.reader.findings(), self.lacks.clone()].concat());
         (tally.written, tally.changed) = (self.out.written, self.out.changed);
-        tally.witnesses = u64::from(tally.good > 0 || !findings.is_empty());
+        tally.witnesses =
+            u64::from(tally.good > 0 || findings.iter().any(Finding::makes_a_witness));
         let first_skipped = self.pump.first_skipped.clone();
         Account { tally, first_skipped, findings, clashes: self.reader.clashes() }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Finding, Result, Severity};
 
 /// How many bad records may be skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,23 +76,6 @@ impl Tally {
     }
 }
 
-/// Something that one task cannot judge alone, such as a field that it never saw.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    /// Equal in all the tasks that find this.
-    pub subject: String,
-    pub message: String,
-    pub severity: Severity,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Severity {
-    WarnIfEverywhere,
-    FailIfEverywhere,
-    /// All the tasks must have the same message.
-    FailIfDifferent,
-}
-
 /// Two things that are harmless apart and worth a warning together, whichever tasks saw them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Clash {
@@ -141,22 +124,46 @@ impl Account {
         }
         let mut warnings = Vec::new();
         for alike in by_subject.into_values() {
-            let Finding { message, severity, .. } = alike[0];
-            match (severity, alike.iter().find(|other| other.message != *message)) {
-                (Severity::FailIfDifferent, Some(other)) => {
-                    let problem = format!("one task has {message}, and another {}", other.message);
-                    return Err(Error::data(problem).advise("name the columns"));
-                }
-                (Severity::FailIfDifferent, None) => {}
-                _ if (alike.len() as u64) < witnesses => {}
-                (Severity::FailIfEverywhere, _) if is_whole => return Err(Error::data(message)),
-                _ => warnings.push(message.clone()),
-            }
+            warnings.extend(weigh(&alike, witnesses, is_whole)?);
         }
         tolerance.check_total(skipped)?;
         let clashes = self.clashes.iter().filter(|clash| clash.seen == [true; 2]);
         Ok(warnings.into_iter().chain(clashes.map(|clash| clash.warning.clone())).collect())
     }
+}
+
+/// Judges the findings that have one subject: an error, a warning or nothing.
+fn weigh(alike: &[&Finding], witnesses: u64, is_whole: bool) -> Result<Option<String>> {
+    let Finding { subject, message, severity } = alike[0];
+    let (mut count, mut size) = (0, None);
+    for finding in alike {
+        match finding.severity {
+            Severity::LeftOut(more) => count += more,
+            Severity::FailIfThroughout { bytes, file_size } => {
+                (count, size) = (count + bytes, size.or(file_size));
+            }
+            _ => {}
+        }
+    }
+    let first = |test: &dyn Fn(&Finding) -> bool| alike.iter().find(|finding| test(finding));
+    let has_reason = |finding: &Finding| !finding.message.is_empty();
+    let problem = match severity {
+        Severity::LeftOut(_) => return Ok(Some(format!("{subject} left out: {count}; {message}"))),
+        Severity::Warn => return Ok(Some(message.clone())),
+        Severity::Fail => Some(message.clone()),
+        Severity::FailIfDifferent => first(&|other| other.message != *message).map(|other| {
+            format!("one task has {message}, and another {}; name the columns", other.message)
+        }),
+        Severity::FailIfThroughout { .. } => {
+            first(&has_reason).filter(|_| size == Some(count)).map(|piece| piece.message.clone())
+        }
+        _ if (alike.len() as u64) < witnesses => None,
+        _ => match first(&|finding| finding.severity == Severity::FailIfEverywhere) {
+            Some(grave) if is_whole => Some(grave.message.clone()),
+            _ => return Ok(first(&has_reason).map(|finding| finding.message.clone())),
+        },
+    };
+    problem.map_or(Ok(None), |problem| Err(Error::data(problem)))
 }
 
 #[cfg(test)]
@@ -195,6 +202,32 @@ mod tests {
         assert_eq!(verdict(warn.clone(), warn, 0), Some(vec!["lacking".into()]));
         assert_eq!(verdict(fail.clone(), task(1, 0, None), 0), Some(vec![]));
         assert_eq!(verdict(fail.clone(), fail, 0), None);
+    }
+
+    #[test]
+    fn one_task_s_reason_to_fail_is_enough_where_all_lack_a_name() {
+        let warns = task(1, 0, Some(("lacking", Severity::WarnIfEverywhere)));
+        assert_eq!(
+            verdict(warns, task(1, 0, Some(("close", Severity::FailIfEverywhere))), 0),
+            None
+        );
+    }
+
+    #[test]
+    fn what_is_left_out_is_added_up_and_said_once() {
+        let [first, second] = [("a", 2), ("b", 3)]
+            .map(|(message, count)| task(1, 0, Some((message, Severity::LeftOut(count)))));
+        assert_eq!(verdict(first, second, 0), Some(vec!["s left out: 5; a".into()]));
+    }
+
+    #[test]
+    fn a_split_file_fails_only_if_all_its_bytes_lack_the_name() {
+        let piece = |message, bytes, file_size| {
+            task(1, 0, Some((message, Severity::FailIfThroughout { bytes, file_size })))
+        };
+        assert_eq!(verdict(piece("", 4, None), piece("drift", 6, Some(10)), 0), None);
+        assert_eq!(verdict(piece("drift", 4, None), piece("drift", 3, Some(10)), 0), Some(vec![]));
+        assert_eq!(verdict(piece("", 4, None), piece("", 6, Some(10)), 0), Some(vec![]));
     }
 
     #[test]

@@ -154,7 +154,8 @@ impl<'a> Window<'a> {
             let text = str::from_utf8(&raw).ok().filter(|_| old.is_single_byte());
             let text = text.ok_or_else(|| {
                 let (old, new) = (old.name(), encoding.name());
-                Error::data(format!("{new} follows {old}; give each document as a file of its own"))
+                let advice = "give each document as a file of its own, or one --encoding for all";
+                Error::data(format!("{new} follows {old}")).advise(advice)
             })?;
             raw = [&old.encode(text).0, &recoder.raw[recoder.used..]].concat();
         }

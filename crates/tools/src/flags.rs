@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use encoding_rs::Encoding;
 use howdah_expr::Request;
-use howdah_json::Selection;
+use howdah_json::{JsonReader, Liberties, RecordSink, Selection};
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::{Format, Result, Tolerance, list};
 use howdah_write::Dialect;
@@ -107,11 +107,19 @@ pub struct FieldFlags {
     /// Keep the rows for which a comparison holds, such as 'stars>=4'; repeat for "and"
     #[arg(long = "where", value_name = "TEST")]
     conditions: Vec<String>,
+
+    /// These fields may be missing from a whole file, even beside a name that is like theirs
+    #[arg(long, value_name = "NAMES")]
+    optional: Vec<String>,
+
+    /// A null in one of these fields makes a bad record
+    #[arg(long = "require", value_name = "NAMES")]
+    required: Vec<String>,
 }
 
 impl From<FieldFlags> for Request {
-    fn from(FieldFlags { fields, explode, conditions }: FieldFlags) -> Self {
-        Self { fields, explodes: explode, conditions }
+    fn from(FieldFlags { fields, explode, conditions, optional, required }: FieldFlags) -> Self {
+        Self { fields, explodes: explode, conditions, optional, required }
     }
 }
 
@@ -124,12 +132,23 @@ pub struct RecordFlags {
     /// Take each outermost object that has this member as a record
     #[arg(long, value_name = "NAME", conflicts_with = "records")]
     member: Option<String>,
+
+    /// Each line has some text before its object, which becomes the field NAME
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["records", "member"])]
+    prefix: Option<String>,
+
+    /// Read NaN, Infinity and -Infinity, as Python writes them
+    #[arg(long)]
+    allow_nan: bool,
 }
 
 impl RecordFlags {
-    pub fn selection(self) -> Result<Selection> {
+    pub fn reader<S: RecordSink>(self, sink: S) -> Result<JsonReader<S>> {
         let by_member = self.member.map(Selection::Member).unwrap_or_default();
-        self.records.map_or(Ok(by_member), |path| Selection::path(&path))
+        let selection = self.records.map_or(Ok(by_member), |path| Selection::path(&path))?;
+        let mut reader = JsonReader::new(selection, crate::route(), sink);
+        reader.liberties = Liberties { allows_nan: self.allow_nan, prefix: self.prefix };
+        Ok(reader)
     }
 }
 

@@ -1,10 +1,9 @@
 use clap::Parser;
 use howdah_expr::{JsonRows, Request};
-use howdah_json::JsonReader;
 use howdah_record::Result;
 
 use crate::flags::{EXIT_CODES, FieldFlags, InputFlags, RecordFlags, TableFlags};
-use crate::{Setting, Stage, Tool, route};
+use crate::{Setting, Stage, Tool};
 
 const EXAMPLES: &str = r#"A field is a dotted name, such as book.@id or tag[@k=name].@v, or RFC 9535 JSONPath if it starts with $.
 
@@ -43,7 +42,7 @@ impl Tool for Flags {
                 "list the columns with -f, as json-profile prints them",
             )?;
         }
-        let reader = JsonReader::new(self.records.selection()?, route(), JsonRows::new(request)?);
+        let reader = self.records.reader(JsonRows::new(request)?)?;
         let stage = Stage::of_rows(Self::NAME, reader, self.table, self.input, setting)?;
         Ok(stage.heeding_first_rows(takes_first_keys))
     }

@@ -1,10 +1,9 @@
 use clap::Parser;
-use howdah_json::JsonReader;
 use howdah_ops::profile::{Profile, Report};
 use howdah_record::{Format, Result};
 
 use crate::flags::{EXIT_CODES, InputFlags, RecordFlags};
-use crate::{Setting, Stage, Tool, route};
+use crate::{Setting, Stage, Tool};
 
 const EXAMPLES: &str = r#"As a job: howdah convert --map 'json-profile --partial' --finish 'json-profile --merge' …
 
@@ -34,7 +33,7 @@ pub struct Flags {
     partial: bool,
 
     /// Combine what --partial wrote
-    #[arg(long, conflicts_with_all = ["records", "member"])]
+    #[arg(long, conflicts_with_all = ["records", "member", "prefix"])]
     merge: bool,
 
     #[command(flatten)]
@@ -54,8 +53,7 @@ impl Tool for Flags {
             )?;
             (self.print.unwrap_or(Report::All), Format::Final)
         };
-        let reader =
-            JsonReader::new(self.records.selection()?, route(), Profile::new(self.merge, report));
+        let reader = self.records.reader(Profile::new(self.merge, report))?;
         Stage::of_lines(Self::NAME, reader, format, self.input, setting)
     }
 }

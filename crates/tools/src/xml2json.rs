@@ -1,12 +1,16 @@
+use std::path::{Path, PathBuf};
+
 use clap::Parser;
 use howdah_record::{Error, Format, Kind, Result, list, quote};
 use howdah_xml::syntax::check_name;
-use howdah_xml::{Names, Options, Style, Type, XmlReader};
+use howdah_xml::{Entities, Names, Options, Style, Type, XmlReader, read_entities};
 
 use crate::flags::{self, EXIT_CODES, InputFlags};
-use crate::{Setting, Stage, Tool, route};
+use crate::{Setting, SideFile, Stage, Tool, route};
 
-const EXAMPLES: &str = r##"Examples:
+const EXAMPLES: &str = r##"--array, --raw, --text and --type take a name, or a path such as date.month or price.@currency.
+
+Examples:
   $ echo '<shelf><book id="007"><by>A</by><by>B</by></book></shelf>' | xml2json --record book
   {"book":{"@id":"007","by":["A","B"]}}
 
@@ -33,9 +37,21 @@ pub struct Flags {
     #[arg(long, value_name = "NAMES")]
     raw: Vec<String>,
 
+    /// Give the content of these elements as plain text, without the tags in it
+    #[arg(long, value_name = "NAMES")]
+    text: Vec<String>,
+
     /// Write an element or an @attribute as a JSON number or boolean
     #[arg(long = "type", value_name = "NAME=number|boolean")]
     types: Vec<String>,
+
+    /// These names of the flags above need not match, even beside a name that is like theirs
+    #[arg(long, value_name = "NAMES")]
+    optional: Vec<String>,
+
+    /// Read the declarations of entities from this file, such as the documents' DTD
+    #[arg(long, value_name = "FILE")]
+    entities: Option<PathBuf>,
 
     /// Drop the white space round each text
     #[arg(long)]
@@ -73,12 +89,24 @@ fn typed(item: &str) -> Result<(Names, Type)> {
     }
 }
 
+fn entities(named: &Path, setting: &Setting) -> Result<Entities> {
+    let path = match &setting.side_file {
+        SideFile::Unread => return Ok(Entities::new()),
+        SideFile::AsNamed => named,
+        SideFile::At(path) => path,
+    };
+    let flag = format!("--entities {}", named.display());
+    let text = std::fs::read_to_string(path).map_err(Error::io(&flag))?;
+    read_entities(&text).map_err(|error| error.with_kind(Kind::Usage).about(flag))
+}
+
 impl Tool for Flags {
     const NAME: &'static str = "xml2json";
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
         // An empty list is what json-profile prints where nothing repeats.
         let arrays: Vec<_> = self.array.into_iter().filter(|list| !list.is_empty()).collect();
+        let entities = self.entities.as_ref().map(|named| entities(named, setting));
         let options = Options {
             records: element_names(&self.record)?,
             unwrap: self.unwrap,
@@ -86,16 +114,17 @@ impl Tool for Flags {
             strip_namespaces: self.strip_namespaces,
             arrays: element_names(&arrays)?,
             raw: element_names(&self.raw)?,
+            text: element_names(&self.text)?,
+            optional: flags::names(&self.optional).unwrap_or_default(),
+            entities: entities.transpose()?.unwrap_or_default().into(),
+            most_nodes: self.input.max_record_bytes / 17,
             types: list::items(&self.types).map(typed).collect::<Result<_>>()?,
             style: self.style.unwrap_or_default(),
             skips_bad: self.input.tolerance().with(setting.tolerance).skips_bad(),
         };
-        Stage::of_lines(
-            Self::NAME,
-            XmlReader::new(options, route()),
-            Format::Json,
-            self.input,
-            setting,
-        )
+        let reader = XmlReader::new(options, route());
+        let mut stage = Stage::of_lines(Self::NAME, reader, Format::Json, self.input, setting)?;
+        stage.side_file = self.entities;
+        Ok(stage)
     }
 }

@@ -157,7 +157,8 @@ impl Tool for Flags {
         let input = self.input;
         let mut stage = match from {
             Source::Lines => {
-                Stage::of_lines(Self::NAME, LineReader::new(writer), format, input, setting)
+                let reader = LineReader::new(writer, self.from.is_none());
+                Stage::of_lines(Self::NAME, reader, format, input, setting)
             }
             Source::Json => {
                 let reader = JsonReader::new(Selection::Natural, route(), writer);

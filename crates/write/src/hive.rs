@@ -1,5 +1,7 @@
 //! The statements that make Hive read our rows.
 
+use std::collections::HashMap;
+
 /// Where Hive finds the rows.
 pub enum HiveData<'a> {
     Folder(&'a str),
@@ -8,17 +10,8 @@ pub enum HiveData<'a> {
 
 /// The statements that make Hive read [`Dialect::Hive`](crate::Dialect::Hive).
 pub fn hive_table(table: &str, columns: &[String], data: HiveData, has_header: bool) -> String {
-    let mut names: Vec<String> = Vec::new();
-    for column in columns {
-        let base = hive_name(column);
-        let mut numbered = (2..).map(|number| format!("{base}_{number}"));
-        let mut name = base.clone();
-        while names.contains(&name) {
-            name = numbered.next().unwrap_or_default();
-        }
-        names.push(name);
-    }
-    let columns: Vec<_> = names.iter().map(|name| format!("  `{name}` STRING")).collect();
+    let columns = distinct(columns.iter().map(|column| hive_name(column)));
+    let columns: Vec<_> = columns.map(|name| format!("  `{name}` STRING")).collect();
     let (table, columns) = (hive_name(table), columns.join(",\n"));
     let literal =
         |path: &str| path.replace('\\', "\\\\").replace('\'', "\\'").replace(';', "\\073");
@@ -37,9 +30,35 @@ pub fn hive_table(table: &str, columns: &[String], data: HiveData, has_header: b
     )
 }
 
+/// Numbers the repeats of a name from 2.
+fn distinct(names: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+    // Each name that is taken, with the last number that was tried after it.
+    let mut taken = HashMap::new();
+    names.map(move |base| {
+        let mut name = base.clone();
+        while taken.contains_key(&name) {
+            let number = taken.entry(base.clone()).and_modify(|last| *last += 1).or_insert(1);
+            name = format!("{base}_{number}");
+        }
+        taken.insert(name.clone(), 1_usize);
+        name
+    })
+}
+
 /// Hive ignores case, and refuses dots and colons even between backquotes.
 fn hive_name(name: &str) -> String {
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
     if words.is_empty() { "value".into() } else { words.join("_").to_lowercase() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeats_are_numbered_round_the_names_that_are_taken() {
+        let names = distinct(["a", "a_2", "a", "a", "a_3"].map(String::from).into_iter());
+        assert_eq!(Vec::from_iter(names), ["a", "a_2", "a_3", "a_4", "a_3_2"]);
+    }
 }

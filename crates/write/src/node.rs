@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use bstr::ByteSlice;
-use howdah_json::{raw, text};
-use howdah_record::{Error, Result, quote};
+use howdah_json::{Outline, raw, text};
+use howdah_record::{Error, MOST_COLUMNS, Result, quote};
 use howdah_xml::syntax::check_name;
 
 use crate::escape::{self, format_tag};
@@ -31,7 +31,8 @@ impl Shape {
         prefixes: Option<&[String]>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let mut writer = Writer { prefixes: prefixes.map(Vec::from), out };
+        let outline = &Outline::of(record);
+        let mut writer = Writer { prefixes: prefixes.map(Vec::from), outline, out };
         match self {
             Self::Element(name) => writer.repeated(name, record),
             Self::Keyed if raw::members(record).count() == 1 => raw::members(record)
@@ -80,6 +81,7 @@ pub fn single_text<'a>(
 
 struct Writer<'a> {
     prefixes: Option<Vec<String>>,
+    outline: &'a Outline,
     out: &'a mut Vec<u8>,
 }
 
@@ -88,7 +90,7 @@ impl Writer<'_> {
         if !raw::is_array(value) {
             return self.element(name, value);
         }
-        raw::elements(value).try_for_each(|element| self.element(name, element))
+        self.outline.elements(value).try_for_each(|element| self.element(name, element))
     }
 
     fn element(&mut self, name: &str, value: &[u8]) -> Result<()> {
@@ -101,8 +103,17 @@ impl Writer<'_> {
         if raw::is_null(value) {
             return Ok(());
         }
-        let members: Vec<_> =
-            raw::members(value).filter(|(_, value)| !raw::is_null(value)).collect();
+        let members: Vec<_> = self
+            .outline
+            .members(value)
+            .filter(|(_, value)| !raw::is_null(value))
+            .take(MOST_COLUMNS + 1)
+            .collect();
+        if members.len() > MOST_COLUMNS {
+            return Err(Error::usage(format!(
+                "an object past the limit of {MOST_COLUMNS} members"
+            )));
+        }
         let outer_prefixes = self.prefixes.as_ref().map_or(0, Vec::len);
         if let Some(prefixes) = &mut self.prefixes {
             prefixes.extend(

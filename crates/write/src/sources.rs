@@ -1,5 +1,6 @@
 //! The three kinds of input. Lines and rows become JSON, so that one writer serves all.
 
+use bstr::ByteSlice;
 use howdah_json::{Record, RecordSink, raw, text};
 use howdah_record::lines::{Refusal, RowSink, first_line};
 use howdah_record::{
@@ -54,6 +55,8 @@ pub struct LineReader {
     tags: Option<[Tag; 2]>,
     /// How this file's lines end, once that is known. Among LFs, a lone CR is text.
     line_break: Option<u8>,
+    /// Nobody has said that the input is lines, so it may be our TSV.
+    is_assumed: bool,
     json: Vec<u8>,
 }
 
@@ -81,7 +84,7 @@ impl Tag {
 }
 
 impl LineReader {
-    pub fn new(writer: NodeWriter) -> Self {
+    pub fn new(writer: NodeWriter, is_assumed: bool) -> Self {
         let tags = match &writer.shape {
             Shape::Element(name) | Shape::SolrDelete(name) => Some([
                 Tag::new(format_tag("<", name)),
@@ -89,7 +92,7 @@ impl LineReader {
             ]),
             _ => None,
         };
-        Self { writer, tags, line_break: None, json: Vec::new() }
+        Self { writer, tags, line_break: None, is_assumed, json: Vec::new() }
     }
 
     /// Writes a line of ASCII that needs no escapes, and gives its length.
@@ -98,7 +101,7 @@ impl LineReader {
         let [start_tag, end_tag] = self.tags.as_ref()?;
         start_tag.write(out);
         let len = copy_until(bytes, 0, out, |block| {
-            escape::is_special(block) | block.between(0x80, 0xFF)
+            escape::is_special(block) | block.between(0x80, 0xFF) | block.is(b'\\')
         })?;
         end_tag.write(out);
         (len > 0 && bytes[len] == b'\n').then_some(len + 1)
@@ -120,6 +123,12 @@ impl LineReader {
         let Some((line, len)) = found else { return Ok(Step::More) };
         self.line_break.get_or_insert(b'\n');
         let line = trailing_tab::strip(line);
+        if self.is_assumed && looks_escaped(line) {
+            let advice =
+                "give --from tsv if our tools wrote it, or --from lines to take it as typed";
+            let problem = format!("{} may hold escapes", quote(line));
+            return Err(Error::data(problem).advise(advice).into());
+        }
         let written = match &self.tags {
             _ if line.trim_ascii().is_empty() => return Ok(Step::Pass(len)),
             Some([start_tag, end_tag]) => {
@@ -134,6 +143,13 @@ impl LineReader {
         };
         written.map(|()| Step::Record(len)).map_err(Fault::in_record(len))
     }
+}
+
+/// Plain text often has `\n` or `\t`, as in `DOMAIN\name`, so those are no sign.
+fn looks_escaped(line: &[u8]) -> bool {
+    line.contains(&b'\\')
+        && (line.contains_str("\\\\") || tsv::cells(line).any(|cell| cell == tsv::NULL))
+        && tsv::check_escapes(line).is_ok()
 }
 
 impl Reader for LineReader {

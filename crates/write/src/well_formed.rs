@@ -51,7 +51,7 @@ fn ill_formed(cause: impl ToString) -> Error {
 }
 
 fn check_reference(name: &str) -> Result<()> {
-    let number = name.strip_prefix('#').and_then(|number| numbered_char(number.as_bytes()));
+    let number = name.strip_prefix('#').and_then(|number| numbered_char(number.as_bytes(), false));
     let is_known = number.is_some() || resolve_xml_entity(name).is_some();
     is_known.then_some(()).ok_or_else(|| Error::data(format!("XML has no entity {}", quote(name))))
 }

@@ -7,9 +7,12 @@ use quick_xml::events::{BytesStart, Event};
 use crate::entities::{
     Budget, Checked, Declarations, LONE_AMPERSAND, Meaning, Problem, ill_formed,
 };
-use crate::options::Names;
+use crate::options::Options;
 use crate::syntax::{check_chars, check_name, is_space};
 use crate::tree::{Kind, Tree};
+
+/// With its links, a node takes some 40 bytes, where its markup may take four.
+const MOST_NODES: usize = 8_000_000;
 
 /// The events of some bytes that may stop short.
 pub struct Events<'a> {
@@ -72,7 +75,7 @@ impl<'a> Events<'a> {
 pub struct Builder<'a> {
     pub tree: &'a mut Tree,
     pub declarations: &'a Declarations,
-    pub raw: &'a Names,
+    pub options: &'a Options,
     pub scratch: &'a mut Scratch,
 }
 
@@ -83,21 +86,27 @@ pub struct Scratch {
     attributes: Vec<usize>,
     /// The text node that further text joins.
     run: Option<usize>,
+    /// The outermost open element that `--raw` or `--text` names.
+    flattened: Option<usize>,
 }
 
 impl Builder<'_> {
     pub fn clear(&mut self) {
         self.tree.clear();
         self.scratch.open.clear();
-        self.scratch.run = None;
+        (self.scratch.run, self.scratch.flattened) = (None, None);
+    }
+
+    fn innermost(&self) -> usize {
+        self.scratch.open.last().map_or(0, |open| open.0)
     }
 
     /// Reads the element that `events` starts with. False means that they ran out first.
-    pub fn element(&mut self, events: &mut Events) -> Checked<bool> {
+    pub fn element(&mut self, events: &mut Events, budget: &mut Budget) -> Checked<bool> {
         self.clear();
-        let mut budget = Budget::default();
         while let Some(event) = events.next()? {
-            self.event(event, events, &mut budget)?;
+            self.event(event, events, budget)?;
+            check_size(self.tree, self.options)?;
             if self.scratch.open.is_empty() {
                 return Ok(true);
             }
@@ -117,6 +126,10 @@ impl Builder<'_> {
             Event::Start(tag) => {
                 let index = self.start_tag(&tag, budget)?;
                 self.scratch.open.push((index, events.position()));
+                let Options { raw, text, .. } = self.options;
+                let is_named = || raw.has_node(self.tree, index) || text.has_node(self.tree, index);
+                self.scratch.flattened =
+                    self.scratch.flattened.or_else(|| is_named().then_some(index));
             }
             Event::Empty(tag) => {
                 let index = self.start_tag(&tag, budget)?;
@@ -138,7 +151,7 @@ impl Builder<'_> {
                 Meaning::Char(c) => self.text(Kind::Text, c.encode_utf8(&mut [0; 4])),
                 Meaning::Text(text) => self.text(Kind::Text, text),
                 Meaning::Markup(markup) => {
-                    budget.expand(markup, |budget| self.entity(markup, budget))?
+                    budget.expand(markup.len(), |budget| self.entity(markup, budget))?
                 }
             },
             Event::Comment(text) => {
@@ -190,7 +203,8 @@ impl Builder<'_> {
 
     #[inline]
     fn text(&mut self, kind: Kind, text: &str) {
-        let run = *self.scratch.run.get_or_insert_with(|| self.tree.push(kind, ""));
+        let parent = self.innermost();
+        let run = *self.scratch.run.get_or_insert_with(|| self.tree.push(kind, "", parent));
         self.tree.text.push_str(text);
         self.tree.extend(run);
     }
@@ -202,7 +216,7 @@ impl Builder<'_> {
         let name = tag.name().into_inner();
         check_name(name).map_err(|error| error.advise("in text, write &lt; for <"))?;
         self.scratch.run = None;
-        let element = self.tree.push(Kind::Element, name);
+        let element = self.tree.push(Kind::Element, name, self.innermost());
         if !tag.attributes_raw().is_empty() || !self.declarations.attributes.is_empty() {
             self.attributes(tag, budget)?;
         }
@@ -212,12 +226,16 @@ impl Builder<'_> {
     fn attributes(&mut self, tag: &BytesStart, budget: &mut Budget) -> Checked<()> {
         check_chars(tag)?;
         let element = tag.name().into_inner();
-        let Self { tree, declarations, scratch: Scratch { attributes: sorted, .. }, .. } = self;
-        let rules = declarations.attributes.get(element).map_or(&[][..], Vec::as_slice);
+        let parent = self.tree.nodes.len() - 1;
+        let Self {
+            tree, declarations, options, scratch: Scratch { attributes: sorted, .. }, ..
+        } = self;
+        let rules = declarations.attributes.get(element);
         let add = |tree: &mut Tree, name: &str, value: &str, budget: &mut Budget| {
-            let index = tree.push(Kind::Attribute, name);
+            let index = tree.push(Kind::Attribute, name, parent);
+            check_size(tree, options)?;
             declarations.attribute_value(value, budget, &mut tree.labels)?;
-            if rules.iter().any(|rule| rule.is_tokens && rule.name == name) {
+            if rules.is_some_and(|rules| rules.tokens.contains(name)) {
                 let value = tree.labels.split_off(tree.nodes[index].value.start as usize);
                 tree.labels +=
                     &value.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
@@ -245,12 +263,14 @@ impl Builder<'_> {
                 quote(tree.name(pair[0]))
             ));
         }
-        for rule in rules {
-            let found = sorted.binary_search_by_key(&(rule.name.len(), &*rule.name), |&index| {
+        for (name, default) in rules.iter().flat_map(|rules| &rules.defaults) {
+            let found = sorted.binary_search_by_key(&(name.len(), &**name), |&index| {
                 (tree.name(index).len(), tree.name(index))
             });
-            if let (Err(_), Some(default)) = (found, &rule.default) {
-                budget.expand(default, |budget| add(tree, &rule.name, default, budget))?;
+            if found.is_err() {
+                budget.expand(name.len() + default.len(), |budget| {
+                    add(tree, name, default, budget)
+                })?;
             }
         }
         Ok(())
@@ -260,21 +280,37 @@ impl Builder<'_> {
         self.scratch.run = None;
         let Some((element, content_start)) = self.scratch.open.pop() else { return Ok(()) };
         check_end_tag(name, Some(self.tree.name(element)))?;
-        if self.raw.has_element(name.as_bytes()) {
+        if self.scratch.flattened.take_if(|outermost| *outermost == element).is_some() {
             let nodes = &mut self.tree.nodes;
             let attributes =
                 nodes[element + 1..].iter().take_while(|node| node.kind == Kind::Attribute).count();
             nodes.truncate(element + 1 + attributes);
-            self.tree.text.truncate(nodes[element].value.start as usize);
-            self.text(
-                Kind::CData,
-                &String::from_utf8_lossy(&events.bytes[content_start..events.start]),
-            );
-            self.scratch.run = None;
+            let start = nodes[element].value.start;
+            if self.options.raw.has_node(self.tree, element) {
+                self.tree.text.truncate(start as usize);
+                self.tree.text +=
+                    &String::from_utf8_lossy(&events.bytes[content_start..events.start]);
+            }
+            let content = self.tree.push(Kind::CData, "", element);
+            self.tree.nodes[content].value.start = start;
+            self.tree.extend(content);
         }
         self.tree.extend(element);
         Ok(())
     }
+}
+
+#[inline]
+fn check_size(tree: &Tree, options: &Options) -> Checked<()> {
+    let most = options.most_nodes.max(MOST_NODES);
+    if tree.nodes.len() <= most {
+        return Ok(());
+    }
+    let error =
+        Error::data(format!("a record past the limit of {most} elements, attributes and texts"));
+    Err(Problem::Excessive(
+        error.advise("pick smaller records with --record, or raise --max-record-bytes"),
+    ))
 }
 
 pub fn check_end_tag(name: &str, open: Option<&str>) -> Checked<()> {

@@ -5,23 +5,38 @@ use std::collections::{HashMap, HashSet};
 use howdah_record::{Error, quote};
 
 use crate::entities::{
-    AttributeRule, Budget, Checked, Declarations, LONE_AMPERSAND, Meaning, ill_formed,
+    Budget, Checked, Declarations, Entities, LONE_AMPERSAND, Meaning, Problem, ill_formed,
 };
 use crate::syntax::{self, is_name_char, is_space};
 
 /// `text` is what stands between `<!DOCTYPE` and the last `>`.
-pub fn parse(text: &str) -> Checked<Declarations> {
-    syntax::check_chars(text)?;
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+pub fn parse(text: &str, declarations: &mut Declarations, budget: &mut Budget) -> Checked<()> {
+    let text = normalized(text)?;
     let mut tokens = Tokens(&text);
     let mut subset = Subset::default();
+    subset.declarations.is_xml_1_1 = declarations.is_xml_1_1;
     if tokens.any(|token| token == "[") {
         let Some(inner) = tokens.0.trim_end_matches(is_space).strip_suffix(']') else {
             return ill_formed("a DOCTYPE without its closing ]");
         };
-        subset.read(inner, &mut Budget::default())?;
+        subset.read(inner, budget)?;
     }
-    Ok(subset.declarations)
+    *declarations = Declarations { supplied: declarations.supplied.clone(), ..subset.declarations };
+    Ok(())
+}
+
+/// The entities of a DTD or of a list of declarations. All else in it is passed over.
+pub fn read_entities(text: &str) -> Result<Entities, Error> {
+    let mut subset = Subset { skips_attributes: true, ..Subset::default() };
+    let text = normalized(text.trim_start_matches('\u{FEFF}'))?;
+    match subset.read(&text, &mut Budget::default()) {
+        Ok(()) => Ok(subset.declarations.entities),
+        Err(Problem::IllFormed(error) | Problem::Excessive(error)) => Err(error),
+    }
+}
+
+fn normalized(text: &str) -> Result<String, Error> {
+    syntax::check_chars(text).map(|()| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Words, quoted strings with their quotes, and single marks.
@@ -51,7 +66,9 @@ fn literal(token: &str) -> Option<&str> {
 struct Subset {
     declarations: Declarations,
     parameters: HashMap<String, Option<String>>,
-    declared_attributes: HashSet<(String, String)>,
+    /// By element.
+    declared_attributes: HashMap<String, HashSet<String>>,
+    skips_attributes: bool,
 }
 
 impl Subset {
@@ -69,7 +86,7 @@ impl Subset {
                 [b'%', ..] => {
                     let (reference, after) = past(";")?;
                     if let Some(Some(text)) = self.parameters.get(&reference[1..]).cloned() {
-                        budget.expand(&text, |budget| self.read(&text, budget))?;
+                        budget.expand(text.len(), |budget| self.read(&text, budget))?;
                     }
                     after
                 }
@@ -85,6 +102,7 @@ impl Subset {
                             let text = self.replacement(value)?;
                             self.declarations.entities.entry(name.into()).or_insert(text);
                         }
+                        ["ATTLIST", ..] if self.skips_attributes => {}
                         ["ATTLIST", element, ref rules @ ..] => {
                             self.attribute_list(element, rules).ok_or_else(unreadable)?
                         }
@@ -116,18 +134,23 @@ impl Subset {
     }
 
     fn attribute_list(&mut self, element: &str, mut words: &[&str]) -> Option<()> {
+        let declared = self.declared_attributes.entry(element.into()).or_default();
+        let mut rules = self.declarations.attributes.remove(element).unwrap_or_default();
         while let [name, kind, ..] = *words {
             let is_last =
                 |word: &&str| literal(word).is_some() || ["#REQUIRED", "#IMPLIED"].contains(word);
             let last = words.iter().position(is_last)?;
-            let default = literal(words[last]).map(str::to_owned);
-            let rule = AttributeRule { name: name.into(), is_tokens: kind != "CDATA", default };
             syntax::check_name(name).ok()?;
-            let is_first = self.declared_attributes.insert((element.into(), name.into()));
-            if is_first && (rule.is_tokens || rule.default.is_some()) {
-                self.declarations.attributes.entry(element.into()).or_default().push(rule);
+            if declared.insert(name.into()) {
+                rules.tokens.extend((kind != "CDATA").then(|| name.into()));
+                rules
+                    .defaults
+                    .extend(literal(words[last]).map(|value| (name.into(), value.into())));
             }
             words = &words[last + 1..];
+        }
+        if rules.tokens.len() + rules.defaults.len() > 0 {
+            self.declarations.attributes.insert(element.into(), rules);
         }
         words.is_empty().then_some(())
     }

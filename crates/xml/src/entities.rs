@@ -1,9 +1,11 @@
 //! What a reference stands for, within bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::LazyLock;
 
 use howdah_record::{Error, Fault, Recovery, quote};
-use quick_xml::escape::{resolve_html5_entity, resolve_xml_entity};
+use quick_xml::escape::resolve_xml_entity;
 use serde::{Deserialize, Serialize};
 
 use crate::syntax;
@@ -36,21 +38,37 @@ pub fn ill_formed<T>(problem: impl Into<String>) -> Checked<T> {
     Err(Error::data(problem).into())
 }
 
-/// What a DOCTYPE's internal subset says about the elements after it.
+/// `None` for an entity that lives in another file.
+pub type Entities = BTreeMap<String, Option<String>>;
+
+/// What a document's prolog says about the elements after it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Declarations {
-    /// `None` for an entity that lives in another file.
-    pub entities: BTreeMap<String, Option<String>>,
-    /// By element, in the order declared.
-    pub attributes: BTreeMap<String, Vec<AttributeRule>>,
+    pub entities: Entities,
+    /// By element.
+    pub attributes: BTreeMap<String, AttributeRules>,
+    pub is_xml_1_1: bool,
+    /// The user's, which count where the document has none of that name.
+    #[serde(skip)]
+    pub supplied: Rc<Entities>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct AttributeRule {
-    pub name: String,
-    /// Its type is not CDATA, so runs of spaces in it collapse.
-    pub is_tokens: bool,
-    pub default: Option<String>,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct AttributeRules {
+    /// The attributes whose type is not CDATA, so that runs of spaces in them collapse.
+    pub tokens: BTreeSet<String>,
+    /// Names and values, in the order declared.
+    pub defaults: Vec<(String, String)>,
+}
+
+/// quick-xml's own table drops the second character of the entities that have two.
+pub fn html_entity(name: &str) -> Option<&'static str> {
+    static BY_NAME: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        let named =
+            |it: &entities::Entity| Some((it.entity[1..].strip_suffix(';')?, it.characters));
+        entities::ENTITIES.iter().filter_map(named).collect()
+    });
+    BY_NAME.get(name).copied()
 }
 
 pub enum Meaning<'a> {
@@ -71,25 +89,24 @@ impl Declarations {
                 ))
             };
             return Ok(Meaning::Char(
-                syntax::numbered_char(number.as_bytes()).ok_or_else(invalid)?,
+                syntax::numbered_char(number.as_bytes(), self.is_xml_1_1).ok_or_else(invalid)?,
             ));
         }
         if let Some(text) = resolve_xml_entity(name) {
             return Ok(Meaning::Text(text));
         }
         let reference = || quote(format!("&{name};"));
-        match (self.entities.get(name), resolve_html5_entity(name)) {
-            (Some(Some(markup)), _) => Ok(Meaning::Markup(markup)),
-            (None, Some(text)) => Ok(Meaning::Text(text)),
-            (Some(None), _) => ill_formed(format!(
-                "{} stands for another file, which is never opened",
-                reference()
-            )),
-            (None, None) => ill_formed(format!(
-                "the entity {} is unknown; declare it in the DOCTYPE itself, or write &amp; for &",
-                reference()
-            )),
-        }
+        let problem = match self.entities.get(name).or_else(|| self.supplied.get(name)) {
+            Some(Some(markup)) => return Ok(Meaning::Markup(markup)),
+            Some(None) => "stands for another file, which is never opened",
+            None => match html_entity(name) {
+                Some(text) => return Ok(Meaning::Text(text)),
+                None => {
+                    "is unknown; give its declaration with --entities FILE, or write &amp; for &"
+                }
+            },
+        };
+        ill_formed(format!("the entity {} {problem}", reference()))
     }
 
     /// Appends an attribute's value, with references replaced and white space made spaces.
@@ -108,9 +125,8 @@ impl Declarations {
                     match self.resolve(name)? {
                         Meaning::Char(c) => out.push(c),
                         Meaning::Text(text) => out.push_str(text),
-                        Meaning::Markup(text) => {
-                            budget.expand(text, |budget| self.attribute_value(text, budget, out))?
-                        }
+                        Meaning::Markup(text) => budget
+                            .expand(text.len(), |budget| self.attribute_value(text, budget, out))?,
                     }
                     rest = after;
                 }
@@ -125,7 +141,9 @@ impl Declarations {
 
 pub const LONE_AMPERSAND: &str = "an & that starts no reference; write &amp; instead";
 
-/// How much more text a record may gain from the DOCTYPE.
+/// How much more text the input may gain from its DOCTYPEs. The bytes that are read earn it, so
+/// the output cannot grow faster than the input however many records use an entity.
+#[derive(Clone, Copy)]
 pub struct Budget {
     bytes: usize,
     depth: usize,
@@ -133,29 +151,38 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { bytes: Self::BYTES, depth: 0 }
+        Self { bytes: Self::MOST_SAVED, depth: 0 }
     }
 }
 
 impl Budget {
-    const BYTES: usize = 8 << 20;
+    const MOST_SAVED: usize = 8 << 20;
+    const EARNED_BY_A_BYTE: usize = 100;
     const DEPTH: usize = 32;
+
+    #[inline]
+    pub fn earn(&mut self, read: usize) {
+        self.bytes = (self.bytes + Self::EARNED_BY_A_BYTE * read).min(Self::MOST_SAVED);
+    }
 
     pub fn is_expanding(&self) -> bool {
         self.depth > 0
     }
 
+    /// Pays for `len` bytes that the input does not have, and parses them.
     pub fn expand<T>(
         &mut self,
-        text: &str,
+        len: usize,
         parse: impl FnOnce(&mut Self) -> Checked<T>,
     ) -> Checked<T> {
         // Even an empty entity takes time.
-        let left = self.bytes.checked_sub(text.len() + 1).filter(|_| self.depth < Self::DEPTH);
+        let left = self.bytes.checked_sub(len + 1).filter(|_| self.depth < Self::DEPTH);
         self.bytes = left.ok_or_else(|| {
             Problem::Excessive(Error::data(format!(
-                "entities expand past the limit of {} bytes in a record or {} levels; one may refer to itself",
-                Self::BYTES,
+                "entities and attribute defaults expand past the limit of {} bytes in a record, {} \
+                 times the input or {} levels; one may refer to itself",
+                Self::MOST_SAVED,
+                Self::EARNED_BY_A_BYTE,
                 Self::DEPTH
             )))
         })?;
@@ -163,5 +190,25 @@ impl Budget {
         let parsed = parse(self);
         self.depth -= 1;
         parsed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_html_entity_keeps_both_its_characters() {
+        assert_eq!(html_entity("NotEqualTilde"), Some("\u{2242}\u{338}"));
+        assert_eq!(html_entity("nbs"), None);
+    }
+
+    #[test]
+    fn what_one_record_spends_the_next_must_earn() {
+        let mut budget = Budget::default();
+        assert!(budget.expand(Budget::MOST_SAVED - 1, |_| Ok(())).is_ok());
+        budget.earn(10);
+        assert!(budget.expand(1000, |_| Ok(())).is_err());
+        assert!(budget.expand(999, |_| Ok(())).is_ok());
     }
 }

@@ -12,10 +12,15 @@ pub fn tag_name(bytes: &[u8]) -> Option<&[u8]> {
     Some(&bytes[..len])
 }
 
+const MOST_UNCLOSED: usize = 40;
+
 pub enum Extent {
     Ends(usize),
     /// The end tag of the element round the record came first.
     NeverEnds,
+    /// More of its name are open than the fast path would read, and the first is laid out as its
+    /// sibling. Looking further would take a pass over the whole file for each of them.
+    Piles,
     OutOfView,
 }
 
@@ -25,7 +30,7 @@ pub fn measure(
     parent: Option<&str>,
     is_record: impl Fn(&[u8]) -> bool,
 ) -> (Extent, Option<usize>) {
-    let mut inner_record = None;
+    let (mut inner_record, mut may_pile) = (None, true);
     let mut search = || {
         let record = tag_name(&bytes[1..])?;
         let (mut depth, mut parents, mut at) = (0_usize, 0_usize, 0);
@@ -62,6 +67,11 @@ pub fn measure(
             }
             if depth == 0 {
                 return Some(Extent::Ends(at));
+            } else if depth == MOST_UNCLOSED
+                && std::mem::take(&mut may_pile)
+                && inner_record.is_some_and(|next| is_sibling(&bytes[..next]))
+            {
+                return Some(Extent::Piles);
             }
         }
     };
@@ -93,8 +103,13 @@ pub fn cut_short(
     parent: Option<&str>,
     is_record: impl Fn(&[u8]) -> bool,
 ) -> Option<usize> {
-    match measure(bytes.get(..PATIENCE)?, parent, is_record) {
-        (Extent::OutOfView, Some(next)) if is_sibling(&bytes[..next]) => Some(next),
+    match measure(&bytes[..bytes.len().min(PATIENCE)], parent, is_record) {
+        (Extent::Piles, next) => next,
+        (Extent::OutOfView, Some(next))
+            if bytes.len() >= PATIENCE && is_sibling(&bytes[..next]) =>
+        {
+            Some(next)
+        }
         _ => None,
     }
 }

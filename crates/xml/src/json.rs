@@ -1,6 +1,7 @@
 //! Writes a [`Tree`] as JSON.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use howdah_json::text::write_string;
 use howdah_record::number::Numeral;
@@ -11,11 +12,17 @@ use crate::org_json;
 use crate::syntax::is_space;
 use crate::tree::{Kind, Tree};
 
+/// Mixed content may repeat a record's text so many times, within these bounds.
+const MOST_COPIES: usize = 32;
+const MIXED_BYTES: Range<usize> = 1 << 20..128 << 20;
+
 pub struct Writer<'a> {
     pub tree: &'a Tree,
     pub options: &'a Options,
     pub links: &'a mut Links,
     pub out: &'a mut Vec<u8>,
+    /// The bytes of `#text` that have been written for elements with children.
+    pub mixed_bytes: usize,
 }
 
 /// Ties together the children of an element that share a key.
@@ -135,8 +142,10 @@ impl<'a> Writer<'a> {
         }
         let keys = self.link_members(node);
         let text = self.own_text(node);
-        if keys == 0 {
+        if keys == 0 || (text.is_empty() && self.is_typed_nil(node)) {
             return self.scalar(node, node, &text);
+        } else if self.options.style == Style::Howdah && !text.is_empty() {
+            self.count_mixed_text(node, text.len())?;
         }
         // org.json leaves `<meta content="x"/>` an object.
         let is_bare = keys == 1
@@ -162,12 +171,43 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Each level of mixed content repeats the text of those below it.
+    fn count_mixed_text(&mut self, element: usize, len: usize) -> Result<()> {
+        let tree = self.tree;
+        if tree.children(element).any(|node| tree.nodes[node].kind == Kind::Element) {
+            self.mixed_bytes += len;
+        }
+        let most = (MOST_COPIES * tree.text.len()).clamp(MIXED_BYTES.start, MIXED_BYTES.end);
+        if self.mixed_bytes <= most {
+            return Ok(());
+        }
+        let problem =
+            format!("nested mixed content repeats its text past the limit of {most} bytes");
+        Error::refusal(problem, "give --text or --raw for the outermost such element")
+    }
+
+    /// Whether the element has a `--type`, and nothing but an `xsi:nil` that is true.
+    fn is_typed_nil(&self, element: usize) -> bool {
+        let tree = self.tree;
+        let is_nil =
+            |node| tree.name(node).ends_with(":nil") && matches!(tree.value(node), "true" | "1");
+        let is_declaration = |node| tree.name(node).starts_with("xmlns");
+        self.wanted_type(element).is_some()
+            && tree.children(element).any(is_nil)
+            && tree.children(element).all(|node| {
+                tree.nodes[node].kind == Kind::Attribute && (is_nil(node) || is_declaration(node))
+            })
+    }
+
+    fn wanted_type(&self, node: usize) -> Option<Type> {
+        self.options.types.iter().find(|(names, _)| names.has_node(self.tree, node)).map(|it| it.1)
+    }
+
     /// The value of `first`, or the array of all its parent's members with its key.
     fn values(&mut self, parent: usize, first: usize) -> Result<()> {
         let kind = self.tree.nodes[first].kind;
         let is_array = self.links.next[first] != 0
-            || kind == Kind::Element
-                && self.options.arrays.has_element(self.tree.name(first).as_bytes());
+            || kind == Kind::Element && self.options.arrays.has_node(self.tree, first);
         let start = self.out.len();
         let (mut node, mut opener) = (first, b'[');
         while node != 0 {
@@ -197,17 +237,9 @@ impl<'a> Writer<'a> {
     /// Writes the `text` of `node`, with the type of `owner`'s name.
     fn scalar(&mut self, owner: usize, node: usize, text: &str) -> Result<()> {
         let name = self.tree.name(owner);
-        let is_attribute = self.tree.nodes[owner].kind == Kind::Attribute;
-        let typed = self.options.types.iter().find(|(names, _)| {
-            if is_attribute {
-                names.has_attribute(name.as_bytes())
-            } else {
-                names.has_element(name.as_bytes())
-            }
-        });
-        match (typed, self.options.style, self.tree.nodes[node].kind) {
-            (Some((_, wanted)), ..) => {
-                return write_typed(name, text.trim_matches(is_space), *wanted, self.out);
+        match (self.wanted_type(owner), self.options.style, self.tree.nodes[node].kind) {
+            (Some(wanted), ..) => {
+                return write_typed(name, text.trim_matches(is_space), wanted, self.out);
             }
             (_, Style::Xmltodict, Kind::Element) if text.is_empty() => {
                 self.out.extend_from_slice(b"null")

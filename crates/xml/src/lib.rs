@@ -8,6 +8,7 @@ mod doctype;
 mod entities;
 mod extent;
 mod json;
+mod matching;
 mod options;
 mod org_json;
 mod reader;
@@ -16,5 +17,7 @@ pub mod syntax;
 mod tree;
 mod vector;
 
+pub use doctype::read_entities;
+pub use entities::Entities;
 pub use options::{Names, Options, Style, Type};
 pub use reader::XmlReader;

@@ -1,8 +1,8 @@
 //! Finds the records in a stream of XML.
 
 use howdah_record::{
-    Ahead, BOM, Error, Fault, Finding, Output, Reader, Recovery, Result, Resume, Route, Step,
-    Stepped,
+    Ahead, BOM, Error, Fault, Finding, Kind, Lack, Output, Reader, Recovery, Result, Resume, Route,
+    Step, Stepped,
 };
 use howdah_scan::{is_space, skip_space};
 use serde::Deserialize;
@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::content::{Builder, Events, Scratch};
 use crate::extent::{self, Extent, tag_name};
 use crate::json::{Links, Writer};
+use crate::matching::Unmatched;
 use crate::options::Options;
 use crate::skeleton::{Skeleton, Surroundings};
 use crate::tree::Tree;
@@ -26,7 +27,7 @@ pub struct XmlReader {
     options: Options,
     route: Route,
     skeleton: Skeleton,
-    has_records: bool,
+    unmatched: Unmatched,
     keys: Vec<u64>,
     tree: Tree,
     scratch: Scratch,
@@ -35,11 +36,13 @@ pub struct XmlReader {
 
 impl XmlReader {
     pub fn new(options: Options, route: Route) -> Self {
+        let mut skeleton = Skeleton::default();
+        skeleton.census.matched = vec![false; options.records.0.len()];
         Self {
             route: if vector::suits(&options) { route } else { Route::General },
+            unmatched: Unmatched::new(&options),
             options,
-            skeleton: Skeleton::default(),
-            has_records: false,
+            skeleton,
             keys: Vec::new(),
             tree: Tree::default(),
             scratch: Scratch::default(),
@@ -48,8 +51,10 @@ impl XmlReader {
     }
 
     #[inline]
-    fn is_record(&self, name: &[u8]) -> bool {
-        self.options.records.0.is_empty() || self.options.records.has_element(name)
+    fn is_record(&mut self, name: &[u8]) -> bool {
+        let found = self.options.records.position(name);
+        found.inspect(|&index| self.skeleton.census.matched[index] = true);
+        found.is_some() || self.options.records.0.is_empty()
     }
 
     fn parent(&self) -> Option<&str> {
@@ -58,11 +63,11 @@ impl XmlReader {
 
     #[inline]
     fn record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Vec<u8>) -> Stepped {
-        self.has_records = true;
         let (declarations, start) = (&self.skeleton.around.declarations, out.len());
         let mut len = None;
         if self.route == Route::Vector && declarations.attributes.is_empty() {
-            let has_own_entities = !declarations.entities.is_empty();
+            let has_own_entities =
+                !declarations.entities.is_empty() || !self.options.entities.is_empty();
             len = Converter {
                 bytes,
                 out,
@@ -80,7 +85,8 @@ impl XmlReader {
                 "a record that is not closed before the next starts",
             )));
         }
-        if let Some(len) = len {
+        if let Some(len) = len.filter(|&len| !self.unmatched.needs_tree(&bytes[..len])) {
+            self.skeleton.budget.earn(len);
             return Ok(Step::Record(len));
         }
         out.truncate(start);
@@ -112,9 +118,14 @@ impl XmlReader {
             len = self.parse(whole, Ahead::Nothing)?;
         }
         let Some(len) = len else { return Ok(Step::More) };
-        let mut writer =
-            Writer { tree: &self.tree, options: &self.options, links: &mut self.links, out };
-        writer.record().map(|()| Step::Record(len)).map_err(Fault::in_record(len))
+        let Self { tree, options, links, .. } = self;
+        self.unmatched.study(tree, len, options);
+        match (Writer { tree, options, links, out, mixed_bytes: 0 }).record() {
+            Ok(()) => Ok(Step::Record(len)),
+            // A limit, which `--skip-bad` does not excuse.
+            Err(error) if error.kind == Kind::Usage => Err(error.with_kind(Kind::Data).into()),
+            Err(error) => Err(Fault::in_record(len)(error)),
+        }
     }
 
     fn parse(
@@ -127,10 +138,17 @@ impl XmlReader {
         let mut builder = Builder {
             tree: &mut self.tree,
             declarations,
-            raw: &self.options.raw,
+            options: &self.options,
             scratch: &mut self.scratch,
         };
-        match builder.element(&mut events) {
+        let mut budget = self.skeleton.budget;
+        let parsed = builder.element(&mut events, &mut budget);
+        // A record that is not yet whole is parsed again, and pays then.
+        if !matches!(parsed, Ok(false)) {
+            budget.earn(events.position());
+            self.skeleton.budget = budget;
+        }
+        match parsed {
             Ok(is_whole) => Ok(is_whole.then(|| events.position())),
             Err(problem) => Err(problem.at(events.start, Recovery::Search)),
         }
@@ -139,7 +157,8 @@ impl XmlReader {
 
 impl Reader for XmlReader {
     fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
-        self.skeleton.open(state.map(Surroundings::deserialize).transpose()?.unwrap_or_default());
+        let around = state.map(Surroundings::deserialize).transpose()?;
+        self.skeleton.open(around.unwrap_or_default(), &self.options);
         Ok(())
     }
 
@@ -147,22 +166,35 @@ impl Reader for XmlReader {
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         match bytes {
             [first, ..] if is_space(*first) => Ok(Step::Pass(skip_space(bytes, 0))),
-            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, ahead),
+            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, ahead, &self.options),
             [b'<', tag @ ..] => match tag_name(tag) {
                 None if ahead != Ahead::Nothing => Ok(Step::More),
+                _ if self.skeleton.is_past_its_document() => Ok(self.skeleton.forget_prolog()),
                 name if self.is_record(name.unwrap_or(tag)) => {
-                    self.record(bytes, ahead, &mut out.bytes)
+                    let step = self.record(bytes, ahead, &mut out.bytes);
+                    let is_skipped = |fault: &Fault| matches!(fault.recovery, Recovery::Skip(_));
+                    if step
+                        .as_ref()
+                        .map_or_else(|it| is_skipped(it), |it| matches!(it, Step::Record(_)))
+                    {
+                        self.skeleton.use_prolog();
+                    }
+                    step
                 }
-                _ => self.skeleton.step(bytes, ahead),
+                _ => self.skeleton.step(bytes, ahead, &self.options),
             },
             // Files that were joined with `cat` keep their byte order marks.
             _ if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
-            _ => self.skeleton.step(bytes, ahead),
+            _ => self.skeleton.step(bytes, ahead, &self.options),
         }
     }
 
     fn resume(&mut self, bytes: &[u8], ahead: Ahead) -> Resume {
-        extent::resume(bytes, ahead, self.parent(), self.is_like(bytes))
+        let resume = extent::resume(bytes, ahead, self.parent(), self.is_like(bytes));
+        if let Resume::At(_) = resume {
+            self.skeleton.use_prolog();
+        }
+        resume
     }
 
     fn state(&self) -> Value {
@@ -173,12 +205,12 @@ impl Reader for XmlReader {
         self.skeleton.close()
     }
 
+    fn take_lacks(&mut self) -> Vec<Lack> {
+        self.skeleton.census.take_lacks(&self.options)
+    }
+
     fn findings(&self) -> Vec<Finding> {
-        self.skeleton
-            .finding(&self.options.records)
-            .filter(|_| !self.has_records)
-            .into_iter()
-            .collect()
+        self.unmatched.findings().chain(self.skeleton.census.finding(&self.options)).collect()
     }
 
     fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {

@@ -43,12 +43,14 @@ pub fn is_space(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | '\r')
 }
 
-/// The character of a reference such as `#10` or `#xA`, given what follows the `#`.
+/// The character of a reference such as `#10` or `#xA`, given what follows the `#`. XML 1.1 lets
+/// one stand for a control character.
 #[inline]
-pub fn numbered_char(number: &[u8]) -> Option<char> {
+pub fn numbered_char(number: &[u8], is_xml_1_1: bool) -> Option<char> {
     let (digits, radix) = number.strip_prefix(b"x").map_or((number, 10), |hex| (hex, 16));
     let add = |code: u32, &digit: &u8| {
         code.checked_mul(radix)?.checked_add(char::from(digit).to_digit(radix)?)
     };
-    char::from_u32(digits.iter().try_fold(0, add)?).filter(|&c| is_char(c))
+    char::from_u32(digits.iter().try_fold(0, add)?)
+        .filter(|&c| is_char(c) || (is_xml_1_1 && ('\x01'..' ').contains(&c)))
 }

@@ -22,6 +22,8 @@ pub struct Node {
     pub value: Span,
     /// The index of the first node that is not inside this one.
     pub after: u32,
+    /// The first node is its own.
+    parent: u32,
 }
 
 #[derive(Default)]
@@ -49,6 +51,10 @@ impl Tree {
         slice(if node.kind == Kind::Attribute { &self.labels } else { &self.text }, &node.value)
     }
 
+    pub fn parent(&self, index: usize) -> Option<usize> {
+        (index > 0).then(|| self.nodes[index].parent as usize)
+    }
+
     /// An element's attributes, runs of text and child elements.
     pub fn children(&self, index: usize) -> impl Iterator<Item = usize> + Clone {
         let after = self.nodes[index].after as usize;
@@ -59,7 +65,7 @@ impl Tree {
     }
 
     /// Adds a node with nothing inside it yet.
-    pub fn push(&mut self, kind: Kind, name: &str) -> usize {
+    pub fn push(&mut self, kind: Kind, name: &str, parent: usize) -> usize {
         let start = self.labels.len() as u32;
         self.labels.push_str(name);
         let here = if kind == Kind::Attribute { self.labels.len() } else { self.text.len() } as u32;
@@ -69,6 +75,7 @@ impl Tree {
             name: start..self.labels.len() as u32,
             value: here..here,
             after: index as u32 + 1,
+            parent: parent as u32,
         });
         index
     }

@@ -5,8 +5,9 @@
 
 use howdah_json::text::escape_into;
 use howdah_scan::{Block, Hits, WIDTH, copy_until, is_space, skip_space};
-use quick_xml::escape::{resolve_html5_entity, resolve_xml_entity};
+use quick_xml::escape::resolve_xml_entity;
 
+use crate::entities::html_entity;
 use crate::options::{Options, Style};
 use crate::syntax::numbered_char;
 
@@ -17,8 +18,7 @@ const NAMES: usize = 256;
 pub fn suits(options: &Options) -> bool {
     options.style == Style::Howdah
         && !(options.trim || options.strip_namespaces)
-        && options.raw.0.is_empty()
-        && options.types.is_empty()
+        && options.paths().all(|(flag, path)| flag == "--array" && !path.contains('.'))
 }
 
 pub struct Converter<'a> {
@@ -335,9 +335,12 @@ impl Converter<'_> {
         let name = self.bytes.get(at + 1..at + 1 + len).filter(|_| len < WIDTH)?;
         let mut buffer = [0; 4];
         let text = match name.strip_prefix(b"#") {
-            Some(number) => numbered_char(number)?.encode_utf8(&mut buffer),
-            None if self.has_own_entities => resolve_xml_entity(str::from_utf8(name).ok()?)?,
-            None => resolve_html5_entity(str::from_utf8(name).ok()?)?,
+            Some(number) => numbered_char(number, false)?.encode_utf8(&mut buffer),
+            None => {
+                let name = str::from_utf8(name).ok()?;
+                resolve_xml_entity(name)
+                    .or_else(|| html_entity(name).filter(|_| !self.has_own_entities))?
+            }
         };
         escape_into(text.as_bytes(), self.out);
         Some(at + len + 2)

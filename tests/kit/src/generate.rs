@@ -67,7 +67,7 @@ fn xml(rng: &mut Rng) -> Vec<u8> {
         let declaration = if is_latin1 {
             "<?xml version='1.0' encoding='ISO-8859-1'?>\n"
         } else {
-            "<?xml version='1.0'?>\n"
+            pick(rng, &["<?xml version='1.0'?>\n", "<?xml version='1.1'?>\n"])
         };
         let doctype = pick(
             rng,
@@ -123,6 +123,7 @@ fn element(rng: &mut Rng, name: &str, depth: usize, gap: &str) -> String {
             "\r\n",
             "\u{FFFD}]]",
             "&#13;&apos;",
+            if rng.u8(..20) == 0 { "&#1;" } else { "&nvlt;" },
             "<![CDATA[\n  <r k='decoy'>]]]>",
             "<!-- c -->",
             "<?pi x?>",
@@ -158,8 +159,8 @@ fn json(rng: &mut Rng) -> String {
         let records = several(rng, 4, |rng| json_object(rng, 2, gap));
         let list = format!("[{gap}{}{gap}]", records.join(&format!(",{gap}")));
         match rng.u8(..4) {
-            0 => records.join("\n"),
-            1 => list,
+            0 => records.join(pick(rng, &["\n", "\n", "\n17\t", "\n\x1E"])),
+            1 => list.replacen('[', pick(rng, &["[", "[", "[null ,"]), 1),
             _ => format!(
                 "{{\"kind\":{},{gap}\"items\":{list},\"more\":{list}}}",
                 json_value(rng, 1, gap)
@@ -179,6 +180,7 @@ pub fn json_object(rng: &mut Rng, depth: usize, gap: &str) -> String {
 
 fn json_value(rng: &mut Rng, depth: usize, gap: &str) -> String {
     match rng.u8(..if depth == 0 { 2 } else { 5 }) {
+        0 if rng.u8(..12) == 0 => pick(rng, &["NaN", "Infinity", "-Infinity"]).into(),
         0 => pick(
             rng,
             &[

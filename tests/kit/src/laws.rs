@@ -63,15 +63,15 @@ pub fn a_cut_is_exact_or_reported(
     true
 }
 
-/// All the laws, for a fuzzer: the first two bytes choose the options and the cut.
+/// All the laws, for a fuzzer: the first three bytes choose the options and the cut.
 pub fn check_all(format: crate::Format, data: &[u8]) {
-    let [choice, place, bytes @ ..] = data else { return };
-    let setup = Setup { format, choice: *choice, route: Route::Vector };
+    let [low, high, place, bytes @ ..] = data else { return };
+    let setup = Setup { format, choice: u16::from_le_bytes([*low, *high]), route: Route::Vector };
     routes_agree(setup, bytes);
     arrival_is_irrelevant(setup, bytes, 1 + bytes.len() / 40);
     // No delimiter lies inside a byte order mark.
     let cut = (bytes.len() * usize::from(*place) / 256).max(3);
-    let is_utf16 = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+    let is_utf16 = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..]);
     if cut < bytes.len() && !is_utf16 {
         a_cut_is_exact_or_reported(setup, bytes, cut, &whole(setup, bytes));
     }

@@ -1,12 +1,12 @@
-//! Runs a reader in this process, under options that one byte chooses.
+//! Runs a reader in this process, under options that two bytes choose.
 
 use std::io::{self, Read};
 
-use howdah_csv::{CsvReader, Layout};
+use howdah_csv::{CsvReader, Escape, Layout};
 use howdah_expr::{CsvRows, JsonRows, Request};
-use howdah_json::{JsonReader, Selection};
+use howdah_json::{JsonReader, Liberties, Selection};
 use howdah_record::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally, Tolerance};
-use howdah_xml::{Names, Options, Style, XmlReader};
+use howdah_xml::{Names, Options, Style, Type, XmlReader, read_entities};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
@@ -19,7 +19,7 @@ pub enum Format {
 pub struct Setup {
     pub format: Format,
     /// Bit 0 skips bad records, and the others choose the format's options.
-    pub choice: u8,
+    pub choice: u16,
     pub route: Route,
 }
 
@@ -64,24 +64,33 @@ impl Setup {
     }
 
     fn bits(self, shift: u8, count: u8) -> u8 {
-        self.choice >> shift & ((1 << count) - 1)
+        (self.choice >> shift & ((1 << count) - 1)) as u8
     }
 
     pub fn xml(self) -> XmlReader {
         let names = |is_set: bool, names: &[&str]| Names(strings(if is_set { names } else { &[] }));
         let rare = self.bits(4, 4);
+        let entities = if self.bits(12, 2) == 0 { "<!ENTITY nbsp '<a>own</a>'>" } else { "" };
         let options = Options {
             records: names(self.bits(1, 2) > 0, &["r", "rec"]),
             unwrap: rare == 1,
-            arrays: names(self.bits(3, 1) == 1, &["a"]),
+            arrays: names(
+                self.bits(3, 1) == 1,
+                if self.bits(8, 2) == 0 { &["r.a"] } else { &["a"] },
+            ),
             raw: names(rare == 2, &["b"]),
+            text: names(rare == 7, &["a.b", "r.a"]),
+            // Otherwise the first records would take the general path on either route.
+            optional: strings(if self.bits(10, 2) == 0 { &[] } else { &["a"] }),
+            entities: read_entities(entities).expect("the entity is valid").into(),
             trim: rare == 3,
             strip_namespaces: rare == 4,
             style: [Style::Xmltodict, Style::OrgJson]
                 .get(usize::from(rare.wrapping_sub(5)))
                 .copied()
                 .unwrap_or_default(),
-            types: Vec::new(),
+            types: vec![(names(rare == 8, &["b.@id"]), Type::Number)],
+            most_nodes: 0,
             skips_bad: self.rules().tolerance.skips_bad(),
         };
         XmlReader::new(options, self.route)
@@ -104,22 +113,48 @@ impl Setup {
         let request = Request {
             fields: strings(&[fields[usize::from(self.bits(4, 2))]]),
             explodes: strings(if self.bits(6, 2) == 1 { &["a"] } else { &[] }),
-            conditions: Vec::new(),
+            conditions: strings(if self.bits(8, 3) == 0 { &["a.b!=1"] } else { &[] }),
+            required: strings(if self.bits(8, 3) == 1 { &["id"] } else { &[] }),
+            optional: strings(if self.bits(8, 3) == 2 && self.bits(4, 2) != 1 {
+                &["id"]
+            } else {
+                &[]
+            }),
         };
-        JsonReader::new(
-            selection,
-            self.route,
-            JsonRows::new(request).expect("the fields are valid"),
-        )
+        let has_prefix = matches!(selection, Selection::Natural) && self.bits(12, 2) == 0;
+        let sink = JsonRows::new(request).expect("the fields are valid");
+        let mut reader = JsonReader::new(selection, self.route, sink);
+        reader.liberties =
+            Liberties { allows_nan: self.bits(11, 1) == 1, prefix: has_prefix.then(|| "b".into()) };
+        reader
     }
 
     pub fn csv(self) -> CsvReader<CsvRows> {
-        let layout = Layout {
+        let rare = self.bits(8, 4);
+        let mut layout = Layout {
             columns: (self.bits(1, 2) == 0).then(|| strings(&["a", "b", "c"])),
-            ..Layout::default()
+            has_header: [false, true].get(usize::from(self.bits(5, 3))).copied(),
+            quote: [None, Some(b'"'), Some(b'\'')].get(usize::from(rare)).copied(),
+            escape: [Escape::None, Escape::Char(b'\\')]
+                .get(usize::from(rare.wrapping_sub(3)))
+                .copied(),
+            delimiter: (rare == 5).then(|| ",a".into()),
+            trims: rare == 6,
+            comment: (rare == 7).then(|| "1".into()),
+            skip_lines: usize::from(rare == 8),
+            nulls: strings(if self.bits(12, 2) == 0 { &["", "a", r"\N"] } else { &[] }),
+            is_ragged: self.bits(14, 1) == 1,
+            keeps_empty: self.bits(15, 1) == 1,
+            has_lost_line_breaks: false,
         };
+        if let Some(&dialect) = [Escape::Tsv, Escape::Hive].get(usize::from(rare.wrapping_sub(9))) {
+            layout = layout.in_dialect(dialect);
+        }
         let request = Request {
-            fields: strings(if self.bits(3, 2) == 0 { &[] } else { &["c,a"] }),
+            fields: strings(
+                [&[][..], &["3,1"], &["c,a"], &["c,a,d"]][usize::from(self.bits(3, 2))],
+            ),
+            optional: strings(if self.bits(3, 2) == 3 { &["d"] } else { &[] }),
             ..Request::default()
         };
         CsvReader::new(

@@ -84,6 +84,8 @@ impl Merger {
 }
 
 impl RowSink for Merger {
+    const READS_SHUFFLE: bool = true;
+
     fn columns(&mut self, _: Option<&[String]>, out: &mut Output) -> Result<()> {
         out.name_columns(&self.plan.names)
     }

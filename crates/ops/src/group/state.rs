@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 
 use bstr::ByteSlice;
-use howdah_record::number::{Decimal, Numeral};
+use howdah_record::decimal::{Decimal, MOST_DIGITS};
+use howdah_record::number::Numeral;
 use howdah_record::{Error, Output, Result, quote, time, tsv};
 
 use super::Function;
 
 /// A cell that is neither null nor empty, as an aggregate needs it.
-#[derive(Clone, Copy)]
 pub struct Operand {
     value: Decimal,
     is_date: bool,
@@ -27,9 +27,9 @@ impl Operand {
             Function::Sum | Function::Mean => false,
             Function::Min | Function::Max => true,
         };
-        let problem = match Numeral::parse(cell).map(Numeral::to_decimal) {
+        let problem = match Numeral::parse(cell).map(Decimal::of) {
             Some(Some(value)) => return Ok(Some(Self { value, is_date: false })),
-            Some(None) => "has more than 38 digits",
+            Some(None) => &format!("has more than {MOST_DIGITS} digits"),
             None if takes_dates => match time::instant(cell) {
                 Some(instant) => {
                     return Ok(Some(Self { value: Decimal::whole(instant), is_date: true }));
@@ -62,14 +62,15 @@ impl State {
 
     /// Takes in `count` values, whose sum or extreme is `operand`, written as `text`.
     #[inline]
-    pub fn add(&mut self, operand: Operand, count: u64, text: &[u8]) -> Result<()> {
+    pub fn add(&mut self, operand: &Operand, count: u64, text: &[u8]) -> Result<()> {
         match self.function {
             Function::Count | Function::CountValues => {}
             // The merger counts these, as only it sees each value once.
             Function::CountDistinct => return Ok(()),
             Function::Sum | Function::Mean => {
-                let too_long = || Error::data("the exact sum has more than 38 digits");
-                self.value = self.value.checked_add(operand.value).ok_or_else(too_long)?;
+                let too_long =
+                    || Error::data(format!("the exact sum has more than {MOST_DIGITS} digits"));
+                self.value.add(&operand.value).ok_or_else(too_long)?;
             }
             Function::Min => self.keep_extreme(Ordering::Less, operand, text)?,
             Function::Max => self.keep_extreme(Ordering::Greater, operand, text)?,
@@ -79,7 +80,7 @@ impl State {
     }
 
     #[inline]
-    fn keep_extreme(&mut self, wanted: Ordering, operand: Operand, text: &[u8]) -> Result<()> {
+    fn keep_extreme(&mut self, wanted: Ordering, operand: &Operand, text: &[u8]) -> Result<()> {
         if self.count > 0 && operand.is_date != self.is_date {
             return Err(Error::data(format!(
                 "{} and {} mix a number with a date",
@@ -89,9 +90,10 @@ impl State {
         }
         // `1.0` against `1.00` goes by the text, so that the order of the rows does not matter.
         if self.count == 0
-            || operand.value.compare(self.value).then_with(|| text.cmp(&self.text)) == wanted
+            || operand.value.compare(&self.value).then_with(|| text.cmp(&self.text)) == wanted
         {
-            (self.value, self.is_date, self.text) = (operand.value, operand.is_date, text.into());
+            (self.value, self.is_date, self.text) =
+                (operand.value.clone(), operand.is_date, text.into());
         }
         Ok(())
     }
@@ -115,7 +117,7 @@ impl State {
         let (count, text) = cell.split_once_str("/")?;
         let count = count.to_str().ok()?.parse().ok()?;
         let operand = Operand::read(self.function, text).ok()?.unwrap_or(Operand::UNREAD);
-        Some(if count == 0 { Ok(()) } else { self.add(operand, count, text) })
+        Some(if count == 0 { Ok(()) } else { self.add(&operand, count, text) })
     }
 
     pub fn write_result(&self, number: &mut Vec<u8>, out: &mut Output) {

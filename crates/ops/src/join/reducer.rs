@@ -88,6 +88,8 @@ impl Reducer {
 }
 
 impl RowSink for Reducer {
+    const READS_SHUFFLE: bool = true;
+
     fn columns(&mut self, _: Option<&[String]>, out: &mut Output) -> Result<()> {
         let [left, right] = &self.names;
         self.unmatched.join.name_columns(left.as_deref(), right.as_deref(), out)

@@ -53,7 +53,7 @@ impl Report {
                 return Ok(());
             }
             let dotted =
-                names.iter().fold(String::new(), |parent, name| dotted_name(&parent, name));
+                names.iter().map(|name| dotted_name("", name)).collect::<Vec<_>>().join(".");
             let name = if names.is_empty() { "$".into() } else { dotted };
             match self {
                 Self::All | Self::Table => write_row(&name, facts, out),

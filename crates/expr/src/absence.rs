@@ -1,0 +1,185 @@
+//! Tells a field that is rare from one that is misspelt, and from a file that has drifted.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use howdah_json::raw;
+use howdah_record::likeness::{Letters, is_close};
+use howdah_record::{Finding, Lack, Severity, columns, quote};
+
+use crate::field::{Field, Presence, Role};
+use crate::path::{Hop, dotted_name};
+
+/// The names in so many bytes of records are kept, to suggest from.
+const SAMPLE_BYTES: usize = 64 << 10;
+/// A message for each of more fields would help nobody.
+const MOST_REPORTED: usize = 100;
+
+#[derive(Default)]
+pub struct Absences {
+    /// By field: its presence in the files before this one.
+    earlier: Vec<Presence>,
+    /// By field: the nearest path that this file has, which may be the field's very own.
+    near: Vec<Option<Vec<String>>>,
+    sample: BTreeSet<String>,
+    sampled_bytes: usize,
+    /// Those of this file's first record, if that had none of the columns.
+    first_names: Option<BTreeSet<String>>,
+    pub has_rows: bool,
+}
+
+impl Absences {
+    /// Learns from a record after which some field is still lacking.
+    #[inline(never)]
+    pub fn study(&mut self, fields: &[Field], record: &[u8]) {
+        self.near.resize(fields.len(), None);
+        for (field, near) in fields.iter().zip(&mut self.near) {
+            if field.is_lacking() && near.is_none() && !field.names.is_empty() {
+                let is_asked = |path: &[String]| fields.iter().any(|it| it.names.starts_with(path));
+                let is_news = |path: &[String]| path == field.names || !is_asked(path);
+                *near = find_near(&field.names, record, &mut Vec::new(), &is_news);
+            }
+        }
+        if self.sampled_bytes < SAMPLE_BYTES {
+            self.sampled_bytes += record.len();
+            gather_names("", record, &mut self.sample);
+        }
+        if self.first_names.is_none() && !has_found(fields, Role::Column) {
+            gather_names("", record, self.first_names.insert(BTreeSet::new()));
+        }
+    }
+
+    /// The name in this file that a field seems to be a slip for.
+    fn slip(&self, index: usize, field: &Field) -> Option<String> {
+        let near = self.near.get(index)?.as_ref().filter(|near| **near != field.names)?;
+        Some(dotted(near)).filter(|_| field.presence.get() == Presence::Missed)
+    }
+
+    /// Judges the file that has just ended, and forgets it.
+    pub fn take_lacks(&mut self, fields: &[Field]) -> Vec<Lack> {
+        let mut lacks = Vec::new();
+        for (index, field) in lacking(fields) {
+            let problem = self.slip(index, field).map(|meant| misspelt(field, &meant));
+            lacks.push(Lack { subject: field.path.text.clone(), problem });
+        }
+        if !lacks.is_empty() && !has_found(fields, Role::Column) {
+            lacks.push(Lack { subject: "every field".into(), problem: self.drift(fields) });
+        }
+        self.earlier.resize(fields.len(), Presence::Unsought);
+        for (earlier, field) in self.earlier.iter_mut().zip(fields) {
+            *earlier = field.presence.take().max(*earlier);
+        }
+        (self.near, self.first_names, self.has_rows) = Default::default();
+        lacks
+    }
+
+    /// For a file that has none of the columns. That is no fault if they only have filters that
+    /// match nothing, or if `--where` found its field and dropped every row.
+    fn drift(&self, fields: &[Field]) -> Option<String> {
+        let is_names =
+            |field: &Field| field.path.hops.iter().all(|hop| matches!(hop, Hop::Name(_)));
+        let (_, missed) = lacking(fields).find(|(_, field)| {
+            field.presence.get() == Presence::Missed && !field.names.is_empty() && is_names(field)
+        })?;
+        let names = self.first_names.as_ref()?;
+        let meant = columns::closest(&dotted(&missed.names), names);
+        let problem = format!(
+            "no record has any of the fields{}; the names found are {}; say where the records are \
+             with --records, or allow the absence with --optional",
+            meant.map(|meant| format!(" (did you mean {}?)", quote(meant))).unwrap_or_default(),
+            columns::some_of(names)
+        );
+        (self.has_rows || !has_found(fields, Role::Test)).then_some(problem)
+    }
+
+    /// For the fields that no file has had.
+    pub fn findings(&self, fields: &[Field]) -> Vec<Finding> {
+        let finding = |(index, field): (usize, &Field)| {
+            let presence =
+                field.presence.get().max(self.earlier.get(index).copied().unwrap_or_default());
+            let subject = format!("the field {} is in no record", quote(&field.path.text));
+            let meant = || self.slip(index, field).or_else(|| self.deeper(field, fields));
+            let (message, severity) = match (presence, meant()) {
+                (Presence::Found, _) => return None,
+                (Presence::Unsought, _) => (String::new(), Severity::WarnIfEverywhere),
+                (_, Some(meant)) => (misspelt(field, &meant), Severity::FailIfEverywhere),
+                _ => (format!("{subject}; {}", self.suggestion(field)), Severity::WarnIfEverywhere),
+            };
+            Some(Finding { subject, message, severity })
+        };
+        if self.sampled_bytes == 0 {
+            Vec::new()
+        } else {
+            lacking(fields).filter_map(finding).collect()
+        }
+    }
+
+    /// A path that ends with the field's, as `book.@id` does with `id`.
+    fn deeper(&self, field: &Field, fields: &[Field]) -> Option<String> {
+        let own = dotted(&field.names);
+        let ends = [format!(".{own}"), format!(".@{own}")];
+        let is_asked = |name: &str| fields.iter().any(|other| dotted(&other.names) == name);
+        let is_meant =
+            |name: &&String| ends.iter().any(|end| name.ends_with(end)) && !is_asked(name);
+        self.sample.iter().find(is_meant).filter(|_| !self.sample.contains(&own)).cloned()
+    }
+
+    fn suggestion(&self, field: &Field) -> String {
+        let own = dotted(&field.names);
+        let meant = columns::closest(&own, &self.sample).filter(|meant| **meant != own);
+        let asked = meant.map(|meant| format!("did you mean {}?", quote(meant)));
+        asked.unwrap_or("json-profile lists the names".into())
+    }
+}
+
+fn lacking(fields: &[Field]) -> impl Iterator<Item = (usize, &Field)> {
+    // Without `-f`, a column is a key that the input has had.
+    let named = fields.iter().enumerate().filter(|(_, field)| field.key.is_none());
+    named.filter(|(_, field)| field.is_lacking()).take(MOST_REPORTED)
+}
+
+fn has_found(fields: &[Field], role: Role) -> bool {
+    fields.iter().any(|field| field.role == role && field.presence.get() == Presence::Found)
+}
+
+fn misspelt(field: &Field, meant: &str) -> String {
+    let (name, meant) = (quote(&field.path.text), quote(meant));
+    format!(
+        "the field {name} is in no record (did you mean {meant}?); --optional {name} allows that"
+    )
+}
+
+fn dotted(names: &[String]) -> String {
+    names.iter().fold(String::new(), |parent, name| dotted_name(&parent, name))
+}
+
+/// A path below `path` whose names are each close to those wanted, and for which `is_news` holds.
+fn find_near(
+    wanted: &[String],
+    value: &[u8],
+    path: &mut Vec<String>,
+    is_news: &dyn Fn(&[String]) -> bool,
+) -> Option<Vec<String>> {
+    let Some((first, rest)) = wanted.split_first() else {
+        return is_news(path).then(|| path.clone());
+    };
+    let letters = Letters::of(first.as_bytes());
+    raw::flattened(value).flat_map(raw::members).find_map(|(key, child)| {
+        let key = letters.may_be_close(Letters::of(&key)).then(|| key.to_str_lossy())?;
+        path.push(is_close(&key, first).then(|| key.into_owned())?);
+        let near = find_near(rest, child, path, is_news);
+        path.pop();
+        near
+    })
+}
+
+fn gather_names(parent: &str, value: &[u8], names: &mut BTreeSet<String>) {
+    for (name, child) in raw::flattened(value).take(100).flat_map(raw::members) {
+        if names.len() >= 2000 || parent.len() >= 100 {
+            return;
+        }
+        let name = dotted_name(parent, &name.to_str_lossy());
+        gather_names(&name, child, names);
+        names.insert(name);
+    }
+}
