@@ -89,5 +89,5 @@ LARGEST: list[tuple[str, Callable[[], str], str]] = [
     ("A full array, to XML", lambda: f'{{"name":{array("1", FULL // 2)}}}', "xmlwrap --from json"),
     ("A full line of ampersands", lambda: "&" * FULL + "\n", "xmlwrap --element a"),
     ("A full row of tabs", lambda: f'a,b\n1,"{chr(9) * FULL}"\n', "csv2tsv"),
-    ("A full DOCTYPE", lambda: "<!DOCTYPE r [" + numbered("<!ENTITY e# ''>", FULL // 22) + "]><r/>", "xml2json"),
+    ("The longest DOCTYPE", lambda: "<!DOCTYPE r [" + numbered("<!ENTITY e# ''>", 400_000) + "]><r/>", "xml2json"),
 ]

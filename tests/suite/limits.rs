@@ -69,8 +69,7 @@ fn entity_expansion_is_bounded() {
                 "xml2json --skip-bad",
             );
             assert!(
-                refused.contains("expand past the limit")
-                    && refused.ends_with("[exit 1]\n"),
+                refused.contains("expand past the limit") && refused.ends_with("[exit 1]\n"),
                 "{refused:.200}"
             );
         }

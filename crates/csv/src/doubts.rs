@@ -43,7 +43,9 @@ impl Doubts<'_> {
     /// Whether the text starts with a well-formed, full row if a backslash escapes.
     fn reads_with_backslashes(&self, text: &[u8]) -> bool {
         let Some(mark) = self.layout.quote.unwrap_or(Some(b'"')) else { return false };
-        if !text.contains_str([b'\\', mark]) {
+        let is_escaped =
+            |at: usize| text[..at].iter().rev().take_while(|&&it| it == b'\\').count() % 2 == 1;
+        if !memchr::memchr_iter(mark, text).any(is_escaped) {
             return false;
         }
         let mut other = Splitter::new(self.layout, self.delimiter, Route::General);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use howdah_record::columns::{loose, number};
 use howdah_record::number::Numeral;
-use howdah_record::{Ahead, BOM, Error, MOST_COLUMNS, Result, Route, quote};
+use howdah_record::{Ahead, BOM, Error, MOST_COLUMNS, MOST_NAME_BYTES, Result, Route, quote};
 
 use crate::Layout;
 use crate::row::Writing;
@@ -75,12 +75,19 @@ fn fail<T>(problem: String, advice: &str) -> Search<T> {
     Err(Halt::Failed(Error::data(problem).advise(advice)))
 }
 
-/// A number, a date, a time or a null, which few columns are named.
+/// A number, a date, a time, an address or a null, which few columns are named.
 fn is_value(cell: &str) -> bool {
     let is_figures = cell.contains(|c: char| c.is_ascii_digit())
         && cell.trim().starts_with(|c: char| !c.is_alphabetic())
         && cell.chars().all(|c| c.is_ascii_digit() || " .,:/+-%$€£TZ".contains(c));
-    is_figures || cell == r"\N" || Numeral::parse(cell.as_bytes()).is_some()
+    let is_email = cell.split_once('@').is_some_and(|(user, host)| {
+        user.ends_with(char::is_alphanumeric) && host.contains('.') && !cell.trim().contains(' ')
+    });
+    is_figures
+        || is_email
+        || cell.contains("://")
+        || cell == r"\N"
+        || Numeral::parse(cell.as_bytes()).is_some()
 }
 
 impl Reading<'_> {
@@ -117,6 +124,10 @@ impl<'a> Top<'a> {
         };
         let is_header =
             !is_headless && (has_header.is_some() || columns.as_ref().is_none_or(is_named));
+        if is_header && first.text.len() > MOST_NAME_BYTES {
+            let problem = format!("a header past the limit of {MOST_NAME_BYTES} bytes");
+            return fail(problem, "are the line breaks missing?");
+        }
         let numbers = || (1..=first.cells.len()).map(|number| number.to_string()).collect();
         let names = columns.clone().or((!is_header).then(numbers));
         Ok(Header {

@@ -75,8 +75,7 @@ impl Shape {
             _ => (found.to_string(), ", or see --ragged and --comment"),
         };
         let problem = format!("a row of {count} fields under a header of {width}");
-        Err(Error::data(problem)
-            .advise(format!("look for a stray quote or delimiter{advice}")))
+        Err(Error::data(problem).advise(format!("look for a stray quote or delimiter{advice}")))
     }
 }
 

@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use howdah_json::{Picker, Record, RecordSink, raw, text};
-use howdah_record::{Clash, Error, Finding, Lack, MOST_COLUMNS, Output, Result, Severity, quote};
+use howdah_record::{
+    Clash, Error, Finding, Lack, MOST_COLUMNS, MOST_NAME_BYTES, Output, Result, Severity, quote,
+};
 
 use crate::absence::Absences;
 use crate::field::{Field, Presence};
@@ -94,10 +96,13 @@ impl JsonRows {
 
     #[cold]
     fn adopt_keys(&mut self, record: &[u8], out: &mut Output) -> Result<()> {
-        let (mut keys, mut names) = (HashMap::new(), Vec::new());
+        let (mut keys, mut names, mut name_bytes) = (HashMap::new(), Vec::new(), 0);
         for (key, _) in raw::members(record) {
-            if names.len() > MOST_COLUMNS {
-                let problem = format!("a record past the limit of {MOST_COLUMNS} columns");
+            name_bytes += key.len();
+            if names.len() == MOST_COLUMNS || name_bytes > MOST_NAME_BYTES {
+                let problem = format!(
+                    "keys past the limit of {MOST_COLUMNS} columns or {MOST_NAME_BYTES} bytes"
+                );
                 return Error::refusal(problem, "if its keys are data, give --records '$.*'");
             }
             let name = key.to_str().map_err(|_| Error::not_utf8())?.to_owned();

@@ -6,6 +6,12 @@ use howdah_scan::skip_space;
 
 use crate::text;
 
+/// Whether the first line starts with text and goes on to an object.
+pub fn is_likely(bytes: &[u8]) -> bool {
+    let line = bytes[..bytes.len().min(1000)].lines().next().unwrap_or_default();
+    !matches!(line, [b'{', ..] | [b'[', b'{', ..]) && line.contains_str("{\"")
+}
+
 /// The line's object, with the text before it as its first member. It is not yet validated.
 pub fn as_member(name: &str, line: &[u8], record: &mut Vec<u8>) -> Result<()> {
     let line = line.trim_ascii_end();

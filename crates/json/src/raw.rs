@@ -24,6 +24,11 @@ pub fn string_body(value: &[u8]) -> Option<&[u8]> {
     value.strip_prefix(b"\"")?.strip_suffix(b"\"")
 }
 
+/// Whether the bytes are exactly one value.
+pub fn is_valid(bytes: &[u8]) -> bool {
+    len(bytes) == Some(bytes.len())
+}
+
 /// The length of the valid value that `bytes` starts with.
 #[inline]
 pub(crate) fn len(bytes: &[u8]) -> Option<usize> {

@@ -152,6 +152,10 @@ impl<S: RecordSink> JsonReader<S> {
                 return mended
                     .map_or(Ok(Step::More), |(text, len)| self.take(&text, len, false, out));
             }
+            Err(mut fault) if self.wrappers.is_empty() && prefix::is_likely(bytes) => {
+                fault.error = fault.error.advise("--prefix NAME reads the text before each object");
+                return Err(fault);
+            }
             len => len?,
         };
         len.map_or(Ok(Step::More), |len| self.take(&bytes[..len], len, fast.is_some(), out))

@@ -42,5 +42,7 @@ pub const MAX_DEPTH: usize = 1000;
 
 /// The most columns that a table may have.
 pub const MOST_COLUMNS: usize = 1 << 20;
+/// The most bytes that their names may have, of which several copies are kept.
+pub const MOST_NAME_BYTES: usize = 16 << 20;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";

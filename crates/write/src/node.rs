@@ -157,7 +157,7 @@ impl Writer<'_> {
         }
         self.out.extend(format_tag("</", name));
         self.prefixes.iter_mut().for_each(|prefixes| prefixes.truncate(outer_prefixes));
-        Ok(())
+        escape::check_size(self.out)
     }
 
     fn check(&self, name: &str) -> Result<()> {

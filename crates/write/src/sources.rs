@@ -8,6 +8,7 @@ use howdah_record::{
     tsv,
 };
 use howdah_scan::{Block, copy_until};
+use howdah_xml::syntax;
 use serde_json::Value;
 
 use crate::escape::{self, format_tag};
@@ -137,6 +138,7 @@ impl LineReader {
             }
             None => {
                 self.json.clear();
+                check_long_text(line).map_err(Fault::in_record(len))?;
                 text::write_string(line, &mut self.json);
                 self.writer.write(&self.json, out)
             }
@@ -205,6 +207,7 @@ impl RowNodes {
     }
 
     fn convert(&mut self, row: &[u8]) -> Result<()> {
+        check_long_text(row)?;
         let json = &mut self.json;
         json.clear();
         let Some(columns) = &self.columns else {
@@ -222,7 +225,7 @@ impl RowNodes {
             json.push(b':');
             // A dotted name gives a lone match without brackets.
             match tsv::unescape(cell).filter(|text| *is_array && raw::is_array(text)) {
-                Some(array) if serde_json::from_slice::<Value>(&array).is_ok() => {
+                Some(array) if raw::is_valid(array.trim_ascii()) => {
                     json.extend_from_slice(array.trim_ascii())
                 }
                 Some(text) => {
@@ -237,6 +240,12 @@ impl RowNodes {
         json.push(b'}');
         Ok(())
     }
+}
+
+/// The control characters that XML forbids would take six bytes each on their way there as JSON.
+fn check_long_text(text: &[u8]) -> Result<()> {
+    let forbidden = || text.chars().find(|&c| !syntax::is_char(c)).map(syntax::forbidden);
+    if text.len() < 16 << 20 { Ok(()) } else { forbidden().map_or(Ok(()), Err) }
 }
 
 fn write_cell(cell: &[u8], json: &mut Vec<u8>) {

@@ -9,8 +9,15 @@ use crate::entities::{
 };
 use crate::syntax::{self, is_name_char, is_space};
 
+/// Its declarations take many times this in memory, and every task of a job is sent them.
+const MOST_BYTES: usize = 8 << 20;
+
 /// `text` is what stands between `<!DOCTYPE` and the last `>`.
 pub fn parse(text: &str, declarations: &mut Declarations, budget: &mut Budget) -> Checked<()> {
+    if text.len() > MOST_BYTES {
+        let problem = format!("a DOCTYPE past the limit of {MOST_BYTES} bytes");
+        return Err(Problem::Excessive(Error::data(problem)));
+    }
     let text = normalized(text)?;
     let mut tokens = Tokens(&text);
     let mut subset = Subset::default();
