@@ -43,7 +43,12 @@ HIVE = "howdah convert --map 'csv2tsv' --dialect hive --to table --overwrite --i
 # What grows, its smaller size, the input of a size, and the command that reads it.
 GROWING: list[tuple[str, int, Shape, str]] = [
     ("A record's children", 100_000, lambda n: f"<r>{'<a>1</a><b/>' * (n // 2)}</r>", "xml2json"),
-    ("A record's distinct elements", 100_000, lambda n: f"<r>{numbered('<n#/>', n)}</r>", "xml2json"),
+    (
+        "A record's distinct elements",
+        100_000,
+        lambda n: f"<r>{numbered('<n#/>', n)}</r>",
+        "xml2json",
+    ),
     ("A record's distinct keys", 20_000, keys, "json2tsv"),
     ("A profile's distinct keys", 20_000, keys, "json-profile"),
     ("A row's columns", 20_000, columns, "csv2tsv"),
@@ -80,14 +85,26 @@ LARGEST: list[tuple[str, Callable[[], str], str]] = [
     ("The most CSV columns", lambda: columns(MOST_COLUMNS), "csv2tsv"),
     ("The most keys as columns", lambda: keys(MOST_COLUMNS), "json2tsv"),
     ("The most paths in a profile", lambda: keys(999_999), "json-profile"),
-    ("The most XML nodes", lambda: f"<r>{'<a>0123456789abcdefghij</a><b/>' * 2_666_000}</r>", "xml2json"),
+    (
+        "The most XML nodes",
+        lambda: f"<r>{'<a>0123456789abcdefghij</a><b/>' * 2_666_000}</r>",
+        "xml2json",
+    ),
     ("A full record of empty elements", lambda: f"<r>{'<a/><b/>' * (FULL // 8)}</r>", "xml2json"),
     ("A full record of mixed quotes", lambda: "<r>x<a>" + '"' * FULL + "</a></r>", "xml2json"),
     ("A full array, exploded", lambda: f'{{"a":{array("1", FULL // 2)}}}', "json2tsv --explode a"),
     ("A full array, gathered", lambda: f'{{"a":{array("1", FULL // 2)}}}', "json2tsv -f 'a[*]'"),
-    ("The most values under JSONPath", lambda: f'{{"a":{array(keys(1), 499_000)}}}', "json2tsv -f '$..k0'"),
+    (
+        "The most values under JSONPath",
+        lambda: f'{{"a":{array(keys(1), 499_000)}}}',
+        "json2tsv -f '$..k0'",
+    ),
     ("A full array, to XML", lambda: f'{{"name":{array("1", FULL // 2)}}}', "xmlwrap --from json"),
     ("A full line of ampersands", lambda: "&" * FULL + "\n", "xmlwrap --element a"),
     ("A full row of tabs", lambda: f'a,b\n1,"{chr(9) * FULL}"\n', "csv2tsv"),
-    ("The longest DOCTYPE", lambda: "<!DOCTYPE r [" + numbered("<!ENTITY e# ''>", 400_000) + "]><r/>", "xml2json"),
+    (
+        "The longest DOCTYPE",
+        lambda: "<!DOCTYPE r [" + numbered("<!ENTITY e# ''>", 400_000) + "]><r/>",
+        "xml2json",
+    ),
 ]

@@ -3,11 +3,11 @@
 
 #![no_main]
 
-use howdah_record::lines::{Names, TsvReader};
-use howdah_record::{Input, Route, Rules, Tolerance};
 use howdah_expr::{JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
 use howdah_ops::group::{self, Function, Grouper};
+use howdah_record::lines::{Names, TsvReader};
+use howdah_record::{Input, Route, Rules, Tolerance};
 use howdah_testkit::run;
 use howdah_write::{Document, NodeWriter, RowNodes, Shape};
 
