@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use howdah_json::raw;
-use howdah_record::likeness::{Letters, is_close};
 use howdah_record::{Finding, Lack, Severity, columns, quote};
 
 use crate::field::{Field, Presence, Role};
+use crate::near::NearPaths;
 use crate::path::{Hop, dotted_name};
 
 /// The names in so many bytes of records are kept, to suggest from.
@@ -19,8 +19,8 @@ const MOST_REPORTED: usize = 100;
 pub struct Absences {
     /// By field: its presence in the files before this one.
     earlier: Vec<Presence>,
-    /// By field: the nearest path that this file has, which may be the field's very own.
-    near: Vec<Option<Vec<String>>>,
+    /// In this file.
+    near: NearPaths,
     sample: BTreeSet<String>,
     sampled_bytes: usize,
     /// Those of this file's first record, if that had none of the columns.
@@ -32,14 +32,7 @@ impl Absences {
     /// Learns from a record after which some field is still lacking.
     #[inline(never)]
     pub fn study(&mut self, fields: &[Field], record: &[u8]) {
-        self.near.resize(fields.len(), None);
-        for (field, near) in fields.iter().zip(&mut self.near) {
-            if field.is_lacking() && near.is_none() && !field.names.is_empty() {
-                let is_asked = |path: &[String]| fields.iter().any(|it| it.names.starts_with(path));
-                let is_news = |path: &[String]| path == field.names || !is_asked(path);
-                *near = find_near(&field.names, record, &mut Vec::new(), &is_news);
-            }
-        }
+        self.near.study(fields, record);
         if self.sampled_bytes < SAMPLE_BYTES {
             self.sampled_bytes += record.len();
             gather_names("", record, &mut self.sample);
@@ -51,8 +44,10 @@ impl Absences {
 
     /// The name in this file that a field seems to be a slip for.
     fn slip(&self, index: usize, field: &Field) -> Option<String> {
-        let near = self.near.get(index)?.as_ref().filter(|near| **near != field.names)?;
-        Some(dotted(near)).filter(|_| field.presence.get() == Presence::Missed)
+        self.near
+            .meant(index, field)
+            .filter(|_| field.presence.get() == Presence::Missed)
+            .map(dotted)
     }
 
     /// Judges the file that has just ended, and forgets it.
@@ -60,7 +55,9 @@ impl Absences {
         let mut lacks = Vec::new();
         for (index, field) in lacking(fields) {
             let problem = self.slip(index, field).map(|meant| misspelt(field, &meant));
-            lacks.push(Lack { subject: field.path.text.clone(), problem });
+            if problem.is_some() || lacks.len() < MOST_REPORTED {
+                lacks.push(Lack { subject: field.path.text.clone(), problem });
+            }
         }
         if !lacks.is_empty() && !has_found(fields, Role::Column) {
             lacks.push(Lack { subject: "every field".into(), problem: self.drift(fields) });
@@ -98,9 +95,11 @@ impl Absences {
             let presence =
                 field.presence.get().max(self.earlier.get(index).copied().unwrap_or_default());
             let subject = format!("the field {} is in no record", quote(&field.path.text));
-            let meant = || self.slip(index, field).or_else(|| self.deeper(field, fields));
-            let (message, severity) = match (presence, meant()) {
-                (Presence::Found, _) => return None,
+            if presence == Presence::Found {
+                return None;
+            }
+            let meant = self.slip(index, field).or_else(|| self.deeper(field, fields));
+            let (message, severity) = match (presence, meant) {
                 (Presence::Unsought, _) => (String::new(), Severity::WarnIfEverywhere),
                 (_, Some(meant)) => (misspelt(field, &meant), Severity::FailIfEverywhere),
                 _ => (format!("{subject}; {}", self.suggestion(field)), Severity::WarnIfEverywhere),
@@ -110,7 +109,7 @@ impl Absences {
         if self.sampled_bytes == 0 {
             Vec::new()
         } else {
-            lacking(fields).filter_map(finding).collect()
+            lacking(fields).filter_map(finding).take(MOST_REPORTED).collect()
         }
     }
 
@@ -135,7 +134,7 @@ impl Absences {
 fn lacking(fields: &[Field]) -> impl Iterator<Item = (usize, &Field)> {
     // Without `-f`, a column is a key that the input has had.
     let named = fields.iter().enumerate().filter(|(_, field)| field.key.is_none());
-    named.filter(|(_, field)| field.is_lacking()).take(MOST_REPORTED)
+    named.filter(|(_, field)| field.is_lacking())
 }
 
 fn has_found(fields: &[Field], role: Role) -> bool {
@@ -151,26 +150,6 @@ fn misspelt(field: &Field, meant: &str) -> String {
 
 fn dotted(names: &[String]) -> String {
     names.iter().fold(String::new(), |parent, name| dotted_name(&parent, name))
-}
-
-/// A path below `path` whose names are each close to those wanted, and for which `is_news` holds.
-fn find_near(
-    wanted: &[String],
-    value: &[u8],
-    path: &mut Vec<String>,
-    is_news: &dyn Fn(&[String]) -> bool,
-) -> Option<Vec<String>> {
-    let Some((first, rest)) = wanted.split_first() else {
-        return is_news(path).then(|| path.clone());
-    };
-    let letters = Letters::of(first.as_bytes());
-    raw::flattened(value).flat_map(raw::members).find_map(|(key, child)| {
-        let key = letters.may_be_close(Letters::of(&key)).then(|| key.to_str_lossy())?;
-        path.push(is_close(&key, first).then(|| key.into_owned())?);
-        let near = find_near(rest, child, path, is_news);
-        path.pop();
-        near
-    })
 }
 
 fn gather_names(parent: &str, value: &[u8], names: &mut BTreeSet<String>) {

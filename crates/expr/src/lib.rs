@@ -7,6 +7,7 @@ mod expression;
 mod field;
 mod json_rows;
 mod navigate;
+mod near;
 mod path;
 mod projection;
 mod rows;

@@ -162,11 +162,12 @@ impl<'a> Window<'a> {
         self.end = self.start;
         self.drained = false;
         if encoding == UTF_8 {
-            self.buffer.splice(self.start..self.start, raw.iter().copied());
-            self.end += raw.len();
+            (self.start, self.end, self.counted) = (0, raw.len(), 0);
+            self.buffer.resize(self.buffer.len().max(raw.len()), 0);
+            self.buffer[..raw.len()].copy_from_slice(&raw);
         } else {
             let decoder = encoding.new_decoder_without_bom_handling();
-            self.recoder = Some(Recoder { decoder, raw, used: 0, finished: false });
+            self.recoder = Some(Recoder { decoder, raw, used: 0, stride: 256, finished: false });
         }
         Ok(())
     }
@@ -177,6 +178,9 @@ struct Recoder {
     decoder: Decoder,
     raw: Vec<u8>,
     used: usize,
+    /// How much to decode at once. It starts small, as the next document may change the encoding
+    /// again, and all that was decoded past it must then be undone.
+    stride: usize,
     finished: bool,
 }
 
@@ -193,7 +197,8 @@ impl Recoder {
                 self.used = 0;
             }
             let last = self.raw.is_empty();
-            let limit = room.len() - 1;
+            let limit = (room.len() - 1).min(self.stride);
+            self.stride = self.stride.saturating_mul(2);
             let (result, read, written) = self.decoder.decode_to_utf8_without_replacement(
                 &self.raw[self.used..],
                 &mut room[..limit],

@@ -32,7 +32,7 @@ impl Shape {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let outline = &Outline::of(record);
-        let mut writer = Writer { prefixes: prefixes.map(Vec::from), outline, out };
+        let mut writer = Writer { roots: prefixes, declared: HashSet::new(), outline, out };
         match self {
             Self::Element(name) => writer.repeated(name, record),
             Self::Keyed if raw::members(record).count() == 1 => raw::members(record)
@@ -80,7 +80,9 @@ pub fn single_text<'a>(
 }
 
 struct Writer<'a> {
-    prefixes: Option<Vec<String>>,
+    /// The prefixes that the root declares, and those that the open elements do.
+    roots: Option<&'a [String]>,
+    declared: HashSet<String>,
     outline: &'a Outline,
     out: &'a mut Vec<u8>,
 }
@@ -114,14 +116,10 @@ impl Writer<'_> {
                 "an object past the limit of {MOST_COLUMNS} members"
             )));
         }
-        let outer_prefixes = self.prefixes.as_ref().map_or(0, Vec::len);
-        if let Some(prefixes) = &mut self.prefixes {
-            prefixes.extend(
-                members.iter().filter_map(|(key, _)| {
-                    Some(key.strip_prefix(b"@xmlns:")?.to_str_lossy().into())
-                }),
-            );
-        }
+        let declarations = members.iter().filter_map(|(key, _)| key.strip_prefix(b"@xmlns:"));
+        let mut own_prefixes: Vec<String> =
+            declarations.map(|it| it.to_str_lossy().into()).collect();
+        own_prefixes.retain(|prefix| self.declared.insert(prefix.clone()));
 
         self.check(name)?;
         self.out.extend(b"<".iter().chain(name.as_bytes()));
@@ -156,12 +154,14 @@ impl Writer<'_> {
             }
         }
         self.out.extend(format_tag("</", name));
-        self.prefixes.iter_mut().for_each(|prefixes| prefixes.truncate(outer_prefixes));
+        own_prefixes.iter().for_each(|prefix| _ = self.declared.remove(prefix));
         escape::check_size(self.out)
     }
 
     fn check(&self, name: &str) -> Result<()> {
-        check_qualified_name(name, self.prefixes.as_deref())
+        let is_declared =
+            name.split_once(':').is_some_and(|(prefix, _)| self.declared.contains(prefix));
+        check_qualified_name(name, self.roots.filter(|_| !is_declared))
     }
 }
 

@@ -9,8 +9,10 @@ use memchr::memmem::Finder;
 use crate::options::{Options, is_named};
 use crate::tree::{Kind, Tree};
 
-/// After so many bytes, a record that the fast path reads is searched only for exact names.
+/// After so many bytes, slips are looked for only where that is cheap: in a record that has a tree
+/// anyway, and for a few names.
 const STUDIED_BYTES: usize = 256 << 10;
+const FEW_NAMES: usize = 4;
 const MOST_NAMES: usize = 1000;
 
 /// `<tags>` is where a `<tag>` would be, so it is no slip for that.
@@ -59,6 +61,7 @@ impl Unmatched {
     }
 
     pub fn study(&mut self, tree: &Tree, len: usize, options: &Options) {
+        let seeks_slips = self.studied_bytes < STUDIED_BYTES || self.names.len() <= FEW_NAMES;
         self.studied_bytes += len;
         self.names.retain_mut(|Sought { flag, path, meant, .. }| {
             let is_candidate = |&node: &usize| match tree.nodes[node].kind {
@@ -70,7 +73,7 @@ impl Unmatched {
                     return false;
                 }
                 let is_asked = || options.paths().any(|(_, other)| is_named(other, tree, node));
-                if meant.is_none() {
+                if seeks_slips && meant.is_none() {
                     *meant = near_path(path, tree, node).filter(|_| !is_asked());
                 }
             }
