@@ -340,3 +340,18 @@ impl<'a> Top<'a> {
         Ok(header)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_told_from_names() {
+        for value in ["7", "-1.5e3", "31/12/2024", "09:00", "$5", "a@b.org", "http://x", r"\N"] {
+            assert!(is_value(value), "{value}");
+        }
+        for name in ["", "Q1", "T1", "2nd", "%", "@id", "book.@id", "2024 total"] {
+            assert!(!is_value(name), "{name}");
+        }
+    }
+}

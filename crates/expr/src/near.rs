@@ -91,3 +91,31 @@ impl NearPaths {
         child
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::field::Binder;
+    use crate::path::Syntax;
+
+    /// What the first field is taken to be a slip for.
+    fn meant(fields: &[&str], records: &[&str]) -> Option<String> {
+        let (mut binder, mut near) = (Binder::default(), NearPaths::default());
+        fields.iter().for_each(|field| _ = binder.bind(field, Syntax::Json).unwrap());
+        records.iter().for_each(|record| near.study(&binder.fields, record.as_bytes()));
+        near.meant(0, &binder.fields[0]).map(|path| path.join("."))
+    }
+
+    #[test]
+    fn a_slip_is_found_at_any_depth_and_in_any_record() {
+        let records = [r#"{"items":[]}"#, r#"{"items":[1,{"SKU":2}]}"#];
+        assert_eq!(meant(&["itmes.sku"], &records).as_deref(), Some("items.SKU"));
+        assert_eq!(meant(&["items.size"], &records), None);
+    }
+
+    #[test]
+    fn a_name_that_is_asked_for_or_spelt_right_is_no_slip() {
+        assert_eq!(meant(&["uri", "url.host"], &[r#"{"url":{}}"#]), None);
+        assert_eq!(meant(&["tag[k=x]"], &[r#"{"tags":1}"#, r#"{"tag":[]}"#]), None);
+    }
+}

@@ -149,3 +149,34 @@ impl Projection {
         if let Expression::Field(index) = source { Some(*index) } else { None }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bound(fields: &str, explodes: &str) -> Projection {
+        let (fields, explodes) = (vec![fields.into()], vec![explodes.into()]);
+        let request = Request { fields, explodes, ..Request::default() };
+        Projection::new(&request, Syntax::Json, &[]).unwrap()
+    }
+
+    #[test]
+    fn each_part_is_held_at_the_lowest_level_that_settles_it() {
+        let projection = bound("id,concat(o.n,first(t),o.i)", "o,o.i");
+        assert_eq!(Vec::from_iter(projection.held.iter().map(|held| held.0)), [0, 1, 0]);
+        assert_eq!(projection.plain_field(0), Some(2));
+    }
+
+    #[test]
+    fn only_lists_side_by_side_multiply() {
+        assert!(!bound("id", "o,o.i").multiplies);
+        assert!(bound("id", "o,t").multiplies);
+    }
+
+    #[test]
+    fn a_field_of_a_named_element_knows_its_names_from_the_record() {
+        let projection = bound("e.tag[0].#text,piece.x", r#"e=a.b,piece=split(t,",")"#);
+        assert_eq!(projection.fields[2].names, ["a", "b", "tag"]);
+        assert!(projection.fields[3].names.is_empty());
+    }
+}

@@ -27,8 +27,12 @@ pub struct Query {
 impl Query {
     pub fn parse(text: &str) -> Result<Self> {
         let invalid =
-            |error| Error::usage(format!("{} is not valid JSONPath: {error}", quote(text)));
-        let path = JsonPath::parse(text).map_err(invalid)?;
+            |error: String| Error::usage(format!("{} is not valid JSONPath: {error}", quote(text)));
+        // The library panics on these.
+        if text.trim_end_matches(['d', 'D']).ends_with("\\u") {
+            return Err(invalid("it ends inside an escape".into()));
+        }
+        let path = JsonPath::parse(text).map_err(|error| invalid(error.to_string()))?;
         Ok(Self { path, text: text.into(), literals: literals(text) })
     }
 
@@ -182,6 +186,12 @@ mod tests {
         );
         assert_eq!(found("$[?@==$[3]]", ids), "0.1");
         assert_eq!(found("$[?@>$[0]]", "[1e999,1e998,2e999]"), "2e999");
+    }
+
+    #[test]
+    fn a_query_that_ends_inside_an_escape_is_refused() {
+        let whole = r"$['\uD83D\ude42']";
+        assert!((2..whole.len()).all(|len| Query::parse(&whole[..len]).is_err()));
     }
 
     #[test]

@@ -123,6 +123,9 @@ impl<'a> Window<'a> {
         let was_full = self.end == self.buffer.len();
         (self.start, self.end, self.counted) = (0, pending, 0);
 
+        if let Some(recoder) = &mut self.recoder {
+            recoder.undecoded.drain(..recoder.undecoded.len().saturating_sub(pending));
+        }
         let goal = if pending < USUAL_SIZE / 16 { pending + 1 } else { (2 * pending).min(most) };
         let size =
             if was_full { (goal + Recoder::ROOM).max(USUAL_SIZE) } else { goal + Recoder::ROOM };
@@ -151,13 +154,12 @@ impl<'a> Window<'a> {
         self.count_consumed();
         let mut raw = self.pending().to_vec();
         if let Some(recoder) = self.recoder.take() {
-            let text = str::from_utf8(&raw).ok().filter(|_| old.is_single_byte());
-            let text = text.ok_or_else(|| {
-                let (old, new) = (old.name(), encoding.name());
+            if !old.is_single_byte() {
                 let advice = "give each document as a file of its own, or one --encoding for all";
-                Error::data(format!("{new} follows {old}")).advise(advice)
-            })?;
-            raw = [&old.encode(text).0, &recoder.raw[recoder.used..]].concat();
+                let problem = format!("{} follows {}", encoding.name(), old.name());
+                return Err(Error::data(problem).advise(advice));
+            }
+            raw = recoder.undo(&raw);
         }
         self.end = self.start;
         self.drained = false;
@@ -167,7 +169,14 @@ impl<'a> Window<'a> {
             self.buffer[..raw.len()].copy_from_slice(&raw);
         } else {
             let decoder = encoding.new_decoder_without_bom_handling();
-            self.recoder = Some(Recoder { decoder, raw, used: 0, stride: 256, finished: false });
+            self.recoder = Some(Recoder {
+                decoder,
+                raw,
+                used: 0,
+                stride: 256,
+                undecoded: Vec::new(),
+                finished: false,
+            });
         }
         Ok(())
     }
@@ -181,12 +190,29 @@ struct Recoder {
     /// How much to decode at once. It starts small, as the next document may change the encoding
     /// again, and all that was decoded past it must then be undone.
     stride: usize,
+    /// The byte that each of the last few [`UNDECODED`] stands for, in a single-byte encoding.
+    undecoded: Vec<u8>,
     finished: bool,
 }
 
 impl Recoder {
     /// Space for any one character and [`UNDECODED`].
     const ROOM: usize = 16;
+
+    /// The bytes from which `pending`, the end of what has been decoded, came, and all after them.
+    fn undo(&self, pending: &[u8]) -> Vec<u8> {
+        let count = memchr::memchr_iter(UNDECODED, pending).count();
+        let mut undecoded = self.undecoded[self.undecoded.len() - count..].iter();
+        let mut raw = Vec::new();
+        for text in pending.split(|&byte| byte == UNDECODED) {
+            raw.extend_from_slice(
+                &self.decoder.encoding().encode(&String::from_utf8_lossy(text)).0,
+            );
+            raw.extend(undecoded.next());
+        }
+        raw.extend_from_slice(&self.raw[self.used..]);
+        raw
+    }
 
     fn read(&mut self, feed: &mut impl Read, room: &mut [u8]) -> io::Result<usize> {
         while !self.finished {
@@ -208,6 +234,7 @@ impl Recoder {
             self.finished = last && result == DecoderResult::InputEmpty;
             if let DecoderResult::Malformed(..) = result {
                 room[written] = UNDECODED;
+                self.undecoded.push(self.raw[..self.used].last().copied().unwrap_or(UNDECODED));
                 return Ok(written + 1);
             }
             if written > 0 {
