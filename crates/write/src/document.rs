@@ -75,7 +75,11 @@ impl Document {
     }
 
     pub(crate) fn start(&self, out: &mut Output) -> Result<()> {
-        let Self::Whole(root) = self else { return Ok(()) };
+        let root = match self {
+            Self::Nodes(_) => return Ok(()),
+            Self::Whole(root) => root,
+            Self::Sitemaps(sitemaps) => return sitemaps.start(),
+        };
         out.frame(|out| out.bytes.extend(format!("{DECLARATION}<{}>\n", root.tag).bytes()))
     }
 

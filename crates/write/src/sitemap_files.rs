@@ -71,7 +71,6 @@ impl SitemapFolder {
             staged: Vec::new(),
         };
         folder.location(INDEX)?;
-        folder.vacant(INDEX)?;
         Ok(folder)
     }
 
@@ -145,6 +144,11 @@ pub struct Sitemaps {
 impl Sitemaps {
     pub fn new(folder: Option<SitemapFolder>) -> Self {
         Self { current: List::new("urlset"), folder }
+    }
+
+    /// Refuses a folder that has sitemaps already, before any input is read.
+    pub(crate) fn start(&self) -> Result<()> {
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.vacant(INDEX).map(drop))
     }
 
     pub(crate) fn add(&mut self, url_line: &[u8]) -> Result<()> {
