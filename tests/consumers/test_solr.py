@@ -50,8 +50,17 @@ def update_messages(folder):
     ids = folder / "ids.txt"
     ids.write_bytes("".join(f"{id}\n" for id in [*DELETED_IDS, "never added"]).encode())
     add = ["xmlwrap", "--preset", "solr-add"]
-    by_query = ["xmlwrap", "--preset", "solr-delete", "--element", "query"]
-    job = ["--input", ids, "--map", "xmlwrap --element id", "--root", "delete", "--to", "-"]
+    by_query = ["xmlwrap", "--preset", "solr-delete", "--from", "lines", "--element", "query"]
+    job = [
+        "--input",
+        ids,
+        "--map",
+        "xmlwrap --from lines --element id",
+        "--root",
+        "delete",
+        "--to",
+        "-",
+    ]
     return {
         "add JSON": tool(*add, "--from", "json", stdin=records),
         "delete ids by driver": tool("howdah", "xml", *job),
@@ -59,7 +68,7 @@ def update_messages(folder):
         "add TSV": tool(*add, "--from", "tsv", "--has-header", "--array", "tags", stdin=rows),
         "delete queries": tool(*by_query, stdin=b'shelf:"A&B"\nid:"&amp;" || id:"1.10"\n'),
         "add again": tool(*add, "--from", "json", stdin=records),
-        "delete ids by preset": tool("xmlwrap", "--preset", "solr-delete", ids),
+        "delete ids by preset": tool("xmlwrap", "--preset", "solr-delete", "--from", "lines", ids),
     }
 
 
