@@ -70,7 +70,7 @@ GROWING: list[tuple[str, int, Shape, str]] = [
         "Fields that are absent",
         100,
         lambda n: (keys(n) + "\n") * 2000,
-        """json2tsv -f "k0,$(seq -s, -f 'z%g' $(head -1 grown | tr -cd : | wc -c))" """,
+        """json2tsv -f "k0,$(seq -s, -f 'no%g' $(head -1 grown | tr -cd : | wc -c))" """,
     ),
     (
         "Records that use an entity",
