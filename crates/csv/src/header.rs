@@ -8,7 +8,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use howdah_record::columns::{loose, number};
 use howdah_record::number::Numeral;
-use howdah_record::{Ahead, BOM, Error, MOST_COLUMNS, MOST_NAME_BYTES, Result, Route, quote};
+use howdah_record::{
+    Ahead, BOM, Error, LeftOut, MOST_COLUMNS, MOST_NAME_BYTES, Result, Route, quote,
+};
 
 use crate::Layout;
 use crate::row::Writing;
@@ -23,6 +25,8 @@ pub struct Header {
     /// The row that has the names, unless the file has none.
     pub text: Option<Range<usize>>,
     pub titles: Vec<Range<usize>>,
+    /// Those above the row that has the names.
+    pub empty_rows: LeftOut,
     /// Some cell of the first row is in quotes.
     pub has_quotes: bool,
     /// The bytes up to the first row of data.
@@ -53,6 +57,8 @@ struct Top<'a> {
     layout: &'a Layout,
     delimiters: Vec<&'a str>,
     titles: Vec<Range<usize>>,
+    /// A row of bare delimiters may be the first, as it shows the width as well as any.
+    takes_empty: bool,
 }
 
 /// The header, given the columns that it should have. `None` asks for more bytes, and at the
@@ -63,12 +69,25 @@ pub fn find(
     layout: &Layout,
     wanted: &[String],
 ) -> Result<Option<Header>> {
-    let top = Top { bytes, ahead, layout, delimiters: layout.delimiters(), titles: Vec::new() };
-    match top.header(wanted) {
+    let top = || Top::new(bytes, ahead, layout);
+    let needs_names = wanted.iter().any(|name| number(name).is_none());
+    let found = match top().header(wanted) {
+        Err(Halt::More) if ahead == Ahead::Nothing && layout.is_headless(needs_names) => {
+            Top { takes_empty: true, ..top() }.header(wanted)
+        }
+        found => found,
+    };
+    match found {
         Ok(header) => Ok(Some(header)),
         Err(Halt::More) => Ok(None),
         Err(Halt::Failed(error)) => Err(error),
     }
+}
+
+/// Those of a file in which [`find`] found no row.
+pub fn all_empty_rows(bytes: &[u8], layout: &Layout) -> LeftOut {
+    let mut top = Top::new(bytes, Ahead::Nothing, layout);
+    top.preamble().map(|start| top.empty_rows(start..bytes.len())).unwrap_or_default()
 }
 
 fn fail<T>(problem: String, advice: &str) -> Search<T> {
@@ -106,6 +125,18 @@ impl Reading<'_> {
 }
 
 impl<'a> Top<'a> {
+    fn new(bytes: &'a [u8], ahead: Ahead, layout: &'a Layout) -> Self {
+        let takes_empty = layout.keeps_empty && layout.is_headless(true);
+        Self {
+            bytes,
+            ahead,
+            layout,
+            delimiters: layout.delimiters(),
+            titles: Vec::new(),
+            takes_empty,
+        }
+    }
+
     fn header(mut self, wanted: &[String]) -> Search<Header> {
         let (Layout { columns, has_header, .. }, start) = (self.layout, self.preamble()?);
         let names: Vec<_> =
@@ -133,11 +164,32 @@ impl<'a> Top<'a> {
         Ok(Header {
             delimiter: first.delimiter.into(),
             names: names.unwrap_or(first.cells),
+            empty_rows: self.empty_rows(start..if is_header { first.text.start } else { start }),
             text: is_header.then_some(first.text),
             titles: self.titles,
             has_quotes: first.has_quotes,
             len: if is_header { first.end } else { start },
         })
+    }
+
+    /// The lines that are neither titles nor comments, where no other has content.
+    fn empty_rows(&self, Range { mut start, end }: Range<usize>) -> LeftOut {
+        let mut rows = LeftOut::default();
+        while start < end {
+            let rest = &self.bytes[start..end];
+            if rest.starts_with(BOM) {
+                start += BOM.len();
+                continue;
+            }
+            let title = self.titles.iter().find(|title| title.start == start);
+            let other = title.map(Range::len).or(self.layout.comment_len(rest));
+            let len = other.or(rest.find_byteset("\r\n")).unwrap_or(rest.len());
+            if other.is_none() {
+                rows.note(&rest[..len]);
+            }
+            start += past_line_break(rest, len, Ahead::Nothing).unwrap_or(rest.len());
+        }
+        rows
     }
 
     /// Gives the place after the lines to skip, and after Excel's line that names the delimiter.
@@ -160,10 +212,8 @@ impl<'a> Top<'a> {
 
     /// The first row with content at or after `start`, or `None` at the end of the file.
     fn row(&self, mut start: usize, delimiter: &'a str) -> Search<Option<Reading<'a>>> {
-        // With no header to wait for, a row of bare delimiters shows the width as well as any.
-        let takes_empty = self.layout.keeps_empty && self.layout.is_headless(true);
         let filler = |rest: &[u8]| {
-            let mut fillers = self.delimiters.iter().chain(&[" "]).filter(|_| !takes_empty);
+            let mut fillers = self.delimiters.iter().chain(&[" "]).filter(|_| !self.takes_empty);
             fillers.find(|filler| rest.starts_with_str(filler)).map_or(0, |filler| filler.len())
         };
         loop {

@@ -128,6 +128,7 @@ impl<S: CsvSink> CsvReader<S> {
             |error| if is_garbled(&bytes[..header.len]) { Error::not_utf8() } else { error };
         self.adopt(shape, out).map_err(blame)?;
         header.titles.into_iter().for_each(|title| self.titles.note(&bytes[title]));
+        self.empty_rows.absorb(header.empty_rows);
         let unannounced = text.filter(|_| !has_own_names && self.layout.has_header.is_none());
         unannounced.inspect(|text| self.unannounced_headers.note(text));
         Ok(Step::Pass(header.len))
@@ -147,7 +148,10 @@ impl<S: CsvSink> CsvReader<S> {
             Some(shape) if self.layout.skip_lines == 0 => {
                 Ok(self.adopt(shape, out).map(|()| Step::Pass(0))?)
             }
-            _ => Ok(Step::Pass(bytes.len())),
+            _ => {
+                self.empty_rows.absorb(header::all_empty_rows(bytes, &self.layout));
+                Ok(Step::Pass(bytes.len()))
+            }
         }
     }
 
