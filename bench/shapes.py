@@ -86,6 +86,12 @@ GROWING: list[tuple[str, int, Shape, str]] = [
     ),
     ("JSON's depth, in a profile", 99, deep_json, "json-profile"),
     ("JSON's depth, under JSONPath", 99, deep_json, "json2tsv -f '$..a[0]'"),
+    (
+        "JSON's depth, above `--member`",
+        99,
+        lambda n: deep_json(n).replace("[1,", '[{"id":1},'),
+        "json2tsv --member id -f id",
+    ),
     ("JSON's depth, to XML", 99, deep_json, "xmlwrap --from json"),
     ("Mixed content's depth, with `--text`", 99, deep_xml, "xml2json --text a"),
     ("Mixed content's depth, with `--raw`", 99, deep_xml, "xml2json --raw a"),

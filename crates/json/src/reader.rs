@@ -11,7 +11,7 @@ use howdah_scan::{is_space, skip_space};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::selection::{MEMBER_REACH, Role};
+use crate::selection::{Role, member_reach};
 use crate::siblings::Siblings;
 use crate::survey::Survey;
 use crate::{Picker, Segment, Selection, constants, extent, prefix, raw, recover, text, vector};
@@ -270,9 +270,10 @@ impl<S: RecordSink> JsonReader<S> {
                 // A task that was handed the wrapper's start by another never looked for this.
                 let kind = if self.is_mid_file { Kind::Cut } else { Kind::Data };
                 let problem = format!(
-                    "an object has the member {} only after its first {MEMBER_REACH} bytes, too late \
+                    "an object has the member {} only after its first {} bytes, too late \
                      to take it as a record; say where the records are with --records",
-                    quote(member)
+                    quote(member),
+                    member_reach(depth)
                 );
                 return Err(Error::new(kind, problem).into());
             }

@@ -6,8 +6,11 @@ use howdah_scan::skip_space;
 use crate::recover::{Balance, balance};
 use crate::{Query, Segment, constants, extent, raw, simple_path, text, vector};
 
-/// How far into an object `--member` looks before it takes the object for a wrapper.
-pub const MEMBER_REACH: usize = 2 << 20;
+/// How far into an object `--member` looks before it takes the object for a wrapper. Each level
+/// of wrappers reads those bytes again, so the time stays linear only if deep ones look less far.
+pub fn member_reach(depth: usize) -> usize {
+    if depth < 32 { 2 << 20 } else { 256 }
+}
 
 #[derive(Clone, Debug, Default)]
 pub enum Selection {
@@ -61,10 +64,11 @@ impl Selection {
                 _ => Role::Ignored,
             },
             (Self::Member(name), b'{') => {
-                match search(&bytes[..bytes.len().min(MEMBER_REACH)], name) {
+                let reach = member_reach(depth);
+                match search(&bytes[..bytes.len().min(reach)], name) {
                     Search::Found | Search::Broken { has_nested: false } => Role::Record,
                     Search::Absent | Search::Broken { has_nested: true } => Role::Wrapper,
-                    Search::Open { .. } if bytes.len() >= MEMBER_REACH => Role::Wrapper,
+                    Search::Open { .. } if bytes.len() >= reach => Role::Wrapper,
                     Search::Open { has_nested: true } if ahead != Ahead::More => Role::Wrapper,
                     Search::Open { .. } if ahead == Ahead::Nothing => Role::Record,
                     Search::Open { .. } => Role::Undecided,

@@ -16,7 +16,8 @@ pub fn is_close(one: &str, other: &str) -> bool {
     }
     let (one, other) = (essence(one), essence(other));
     let digits = |name: &[char]| String::from_iter(name.iter().filter(|c| c.is_numeric()));
-    let allowed = (one.len().min(other.len()) / 3).min(2);
+    let letters = |name: &[char]| name.iter().filter(|c| !c.is_numeric()).count();
+    let allowed = (letters(&one).min(letters(&other)) / 3).min(2);
     // `line1` and `line2` are two things.
     !one.is_empty()
         && one.len().abs_diff(other.len()) <= allowed
@@ -65,7 +66,9 @@ mod tests {
 
     #[test]
     fn other_words_are_not() {
-        for (one, other) in [("a", "b"), ("id", "ip"), ("amount", "count"), ("line1", "line2")] {
+        for (one, other) in
+            [("a", "b"), ("id", "ip"), ("amount", "count"), ("line1", "line2"), ("k10", "z10")]
+        {
             assert!(!is_close(one, other), "{one}");
         }
     }
