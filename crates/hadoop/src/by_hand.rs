@@ -6,7 +6,7 @@
 use std::io::{self, Read};
 
 use howdah_record::codec::Codec;
-use howdah_record::{Context, Ending, Error, Feed, Input, Kind, Result, Runner, Start};
+use howdah_record::{Context, Ending, Error, Feed, Input, Kind, Result, Runner, Severity, Start};
 
 use crate::streaming::{DELIMITER, MIN_SPLIT_SIZE};
 use crate::task::{numeric_setting, setting};
@@ -71,6 +71,7 @@ impl HandSplit {
                 matches!(before, [] | [.., b'\n']) && !record.trim_ascii_end().contains(&b'\n');
         });
         let error = match stop {
+            Ok(_) if self.is_whole => return runner.judge_file(&self.name, Severity::Fail),
             Ok(stop) if stop.complete || stop.ending == Ending::Split => return Ok(()),
             Ok(_) => Error::cut("a split ends inside a document").in_file(&self.name),
             Err(error) => error,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use howdah_record::{Account, Error, Finding, Kind, Result, Tally};
+use howdah_record::{Account, Error, Finding, Kind, Result, Severity, Tally};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::keep_whole;
@@ -73,6 +73,21 @@ fn first_problem(reports: &BTreeMap<u64, &Report>) -> Option<Error> {
         (_, Some((false, _)), false) => Some(Error::cut("a document ends where a split does")),
         _ => None,
     })
+}
+
+/// The pieces of a compressed file have no offsets to add up, so each counts as one of so many.
+pub fn count_pieces(reports: &mut [Report]) {
+    let file_of = |report: &Report| report.open_end.and(report.piece).map(|(file, _)| file);
+    let mut pieces = BTreeMap::new();
+    reports.iter().filter_map(file_of).for_each(|file| *pieces.entry(file).or_insert(0) += 1);
+    for report in reports {
+        let Some(file) = file_of(report) else { continue };
+        for finding in report.findings.iter_mut().flatten() {
+            if let Severity::FailIfThroughout { bytes, file_size } = &mut finding.severity {
+                (*bytes, *file_size) = (1, Some(pieces[&file]));
+            }
+        }
+    }
 }
 
 /// Checks that the tasks read every byte of these files once.

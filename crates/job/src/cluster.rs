@@ -116,6 +116,7 @@ impl Cluster<'_> {
         if reports.len() < expected && !has_failed {
             return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
         }
+        audit::count_pieces(&mut reports);
         Ok(Outcome { output, log, counters, reports, has_rejects: false, failure })
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use howdah_hadoop::bzip2::has_all_its_blocks;
+use howdah_hadoop::bzip2::last_block;
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::framing::{Coverage, Unframer};
 use howdah_hadoop::installation::Hadoop;
@@ -148,9 +148,15 @@ impl Attempt<'_> {
         let split = file.split.as_ref().expect("only split files are found");
         let split_start = numeric_setting("mapreduce.map.input.start").unwrap_or(0);
         (self.report.piece, self.batch) = (Some((index, split_start)), vec![index]);
-        let is_checker = split.codec == Codec::Bzip2 && split_start == 0;
-        if is_checker && !has_all_its_blocks(progress.watch(self.storage.open(&[file])?))? {
-            return Err(Error::cut("its checksums do not show that Hadoop would find every block"));
+        if split.codec == Codec::Bzip2 && split_start == 0 {
+            let lost = Error::cut("its checksums do not show that Hadoop would find every block");
+            let last = last_block(progress.watch(self.storage.open(&[file])?))?.ok_or(lost)?;
+            let marker = split.delimiter.as_bytes();
+            if marker != b"\n" && (last.ends_with(marker) || marker.ends_with(&last)) {
+                return Err(Error::cut(
+                    "it may end with the start of a record, which Hadoop drops",
+                ));
+            }
         }
         let frames = BufReader::with_capacity(64 << 10, progress.watch(io::stdin().lock()));
         let (feed, start) = Unframer::new(frames, split, file.size, split_start, &covered)?;

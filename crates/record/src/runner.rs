@@ -61,19 +61,22 @@ impl<'a> Runner<'a> {
         let stop = stop.and_then(|stop| flushed.map(|()| stop));
         let stop = stop.map_err(|error| error.in_tool(self.tool))?;
         let is_last = stop.ending == Ending::File;
-        let severity = match self.pump.extent.clone() {
-            _ if !self.judges_files => None,
-            _ if start == Start::File && is_last => Some(Severity::Fail),
-            extent => extent.map(|bytes| Severity::FailIfThroughout {
+        let bytes = self.pump.extent.clone().unwrap_or_default();
+        let severity = match start == Start::File && is_last {
+            true => Severity::Fail,
+            false => Severity::FailIfThroughout {
                 bytes: bytes.end - bytes.start,
                 file_size: is_last.then_some(bytes.end),
-            }),
+            },
         };
-        severity.map_or(Ok(()), |severity| self.judge_file(&file, severity)).map(|()| stop)
+        if self.judges_files {
+            self.judge_file(&file, severity)?;
+        }
+        Ok(stop)
     }
 
     /// Asks this stage, and those after it, what the input that has just ended lacked.
-    fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()> {
+    pub fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()> {
         for Lack { subject, problem } in self.reader.take_lacks() {
             let error = problem.map(|problem| Error::data(problem).in_file(file));
             if severity != Severity::Fail {
