@@ -8,6 +8,7 @@ from pathlib import Path
 
 import on_hadoop
 import scale
+import sources
 import speed
 from measure import Finding, Settings
 
@@ -18,6 +19,8 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "xmlwrap": speed.xmlwrap,
     "paths": speed.fast_paths,
     "cores": speed.cores,
+    "files": sources.small_files,
+    "archives": sources.archives,
     "hadoop": on_hadoop.whole_job,
     "splits": on_hadoop.splits,
     "shuffle": on_hadoop.shuffle,

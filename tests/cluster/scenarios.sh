@@ -1,7 +1,7 @@
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
-SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order interrupt)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files interrupt)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
 # map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
@@ -137,6 +137,28 @@ scenario_in_order() {
   # Files that are split and files that are not end in one folder.
   folder=$(cluster run howdah convert --input "$data/videos" "$data/videos.tsv" --map "csv2tsv -f $fields" --output "$data/mixed" 2>log)
   cluster run hadoop fs -cat "$folder/part-*" | sort | cmp - <("$HOWDAH_BIN/csv2tsv" -f "$fields" in/videos/* in/videos.tsv | sort)
+}
+
+scenario_small_files() {
+  local start maps map="xml2json --with '#file' | json2tsv -f 'doc.@id,#file'"
+  mkdir -p small
+  seq -f "<doc id='%g'>$(printf '%2000s' text)</doc>" 5000 | split -l 1 -a 4 -d - small/
+  cluster run hadoop fs -put -d -t 8 small "$data/small"
+  # shellcheck disable=SC2016 # The task expands it.
+  write_saboteur 0 'kill -KILL $PPID'
+  start=$SECONDS
+  cluster run howdah convert --input "$data/small" --map "$map | ./saboteur" --stateless --file saboteur \
+    --to result --verbose >log 2>&1
+  maps=$(($(counter 'Launched map tasks') - $(counter 'Failed map tasks') - $(counter 'Killed map tasks')))
+  note "$maps tasks and $(counter 'Failed map tasks') failed attempts in $((SECONDS - start)) s"
+  (($(counter 'Failed map tasks') > 0 && maps <= 16))
+  "$HOWDAH_BIN/howdah" convert --input small --map "$map" --to expected --overwrite &>/dev/null
+  sed 's|hdfs://.*/small/|small/|' result | sort -n | cmp - expected
+  # The same files from this machine, and a zip of them in HDFS.
+  python3 -m zipfile -c small.zip small
+  cluster run hadoop fs -put small.zip "$data/"
+  cluster run howdah group --input small "$data/small.zip" --map "$map" --group '--count --count-distinct 1' --to - 2>log |
+    cmp - <(printf '10000\t5000\n')
 }
 
 scenario_interrupt() {

@@ -105,6 +105,9 @@ fn xmlwrap_inverts_xml2json() {
         let writer = NodeWriter::new(Shape::Keyed, Document::Nodes(None)).unwrap();
         let xml = convert(JsonReader::new(Selection::Natural, Route::Vector, writer), &records);
         assert_eq!(xml.lines().count(), 2);
-        assert_eq!(convert(XmlReader::new(Options::default(), Route::Vector), &xml), records);
+        assert_eq!(
+            convert(XmlReader::new(Options::default(), Route::Vector).unwrap(), &xml),
+            records
+        );
     }
 }

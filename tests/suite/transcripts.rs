@@ -72,12 +72,12 @@ macro_rules! cases {
 }
 
 cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand);
-cases!(cfg(test), "": driver, foreign, stages, storage, splits, names);
+cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with);
 
 mod on_hadoop {
     use super::*;
 
-    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand);
+    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand, sources);
 
     #[test]
     #[ignore = "needs Hadoop"]

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use howdah_record::columns::{loose, number};
 use howdah_record::number::Numeral;
 use howdah_record::{
-    Ahead, BOM, Error, LeftOut, MOST_COLUMNS, MOST_NAME_BYTES, Result, Route, quote,
+    Ahead, BOM, Error, Fault, LeftOut, MOST_COLUMNS, MOST_NAME_BYTES, Recovery, Route, quote,
 };
 
 use crate::Layout;
@@ -46,10 +46,10 @@ struct Reading<'a> {
 
 enum Halt {
     More,
-    Failed(Error),
+    Failed(Box<Fault>),
 }
 
-type Search<T> = std::result::Result<T, Halt>;
+type Search<T> = Result<T, Halt>;
 
 struct Top<'a> {
     bytes: &'a [u8],
@@ -68,7 +68,7 @@ pub fn find(
     ahead: Ahead,
     layout: &Layout,
     wanted: &[String],
-) -> Result<Option<Header>> {
+) -> Result<Option<Header>, Box<Fault>> {
     let top = || Top::new(bytes, ahead, layout);
     let needs_names = wanted.iter().any(|name| number(name).is_none());
     let found = match top().header(wanted) {
@@ -91,7 +91,7 @@ pub fn all_empty_rows(bytes: &[u8], layout: &Layout) -> LeftOut {
 }
 
 fn fail<T>(problem: String, advice: &str) -> Search<T> {
-    Err(Halt::Failed(Error::data(problem).advise(advice)))
+    Err(Halt::Failed(Error::data(problem).advise(advice).into()))
 }
 
 /// A number, a date, a time, an address or a null, which few columns are named.
@@ -227,7 +227,8 @@ impl<'a> Top<'a> {
         }
         let mut splitter = Splitter::new(self.layout, delimiter, Route::General);
         let split = splitter.split(&self.bytes[start..], self.ahead, MOST_COLUMNS + 1);
-        let (row, len) = split.map_err(Halt::Failed)?.ok_or(Halt::More)?;
+        let lost = |error| Halt::Failed(Fault::new(error, 0, Recovery::Lost));
+        let (row, len) = split.map_err(lost)?.ok_or(Halt::More)?;
         if row.width() > MOST_COLUMNS {
             let problem = format!("more than {MOST_COLUMNS} columns, which is the limit");
             return fail(problem, "are the line breaks missing?");

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 use howdah_record::columns::loose;
 use howdah_record::{
-    Ahead, BOM, Error, Fault, Finding, LeftOut, Output, Precedent, Reader, Result, Route, Step,
-    Stepped, trailing_tab, tsv,
+    Ahead, BOM, Error, Fault, Finding, LeftOut, Output, Precedent, Reader, Recovery, Result, Route,
+    Step, Stepped, trailing_tab, tsv,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -26,6 +26,10 @@ pub trait CsvSink {
     fn passes_names_on(&self) -> bool;
 
     fn start(&mut self, out: &mut Output) -> Result<()>;
+
+    fn name_file(&mut self, path: Option<&str>);
+
+    fn findings(&self) -> Vec<Finding>;
 
     /// Called with each file's names, before its rows.
     fn header(&mut self, names: &[String], out: &mut Output) -> Result<()>;
@@ -211,6 +215,10 @@ impl<S: CsvSink> Reader for CsvReader<S> {
         self.layout.columns.as_ref().map_or(Ok(()), |names| self.sink.header(names, out))
     }
 
+    fn name_file(&mut self, path: Option<&str>) {
+        self.sink.name_file(path);
+    }
+
     fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
         self.shape = None;
         let Some(state) = state else { return Ok(()) };
@@ -240,7 +248,9 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             return Ok(step);
         }
         let Self { shape: Some(shape), layout, splitter, sink, .. } = self else { unreachable!() };
-        let Some((mut row, len)) = splitter.split(bytes, ahead, widest(width))? else {
+        let split = splitter.split(bytes, ahead, widest(width));
+        let Some((mut row, len)) = split.map_err(|error| Fault::new(error, 0, Recovery::Lost))?
+        else {
             return Ok(Step::More);
         };
         if shape.has_trailing_tabs && trailing_tab::is_present(row.text) {
@@ -295,7 +305,7 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             self.empty_rows.finding("empty rows", "--keep-empty keeps those that have every cell"),
             self.unannounced_headers.finding(headers, "--no-header keeps them as rows"),
         ];
-        findings.into_iter().flatten().collect()
+        findings.into_iter().flatten().chain(self.sink.findings()).collect()
     }
 
     fn precedent(&self) -> Option<Precedent> {

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use howdah_csv::{CsvSink, Row};
-use howdah_record::{Error, Output, Result, columns, quote};
+use howdah_record::{Error, Finding, Output, Result, columns, quote};
 
 use crate::path::Syntax;
 use crate::projection::{Projection, Request};
 use crate::rows::Source;
 use crate::value::Value;
+use crate::whence::Whence;
 
 pub struct CsvRows {
     request: Request,
@@ -17,13 +18,14 @@ pub struct CsvRows {
     first_names: Option<Vec<String>>,
     /// The current file's cell for each field. One that the file lacks is past any row's end.
     cells: Vec<usize>,
+    whence: Whence,
 }
 
 impl CsvRows {
     pub fn new(request: Request, first_names: Option<Vec<String>>) -> Result<Self> {
         let projection =
             Projection::new(&request, Syntax::Flat, first_names.as_deref().unwrap_or_default())?;
-        Ok(Self { request, projection, first_names, cells: Vec::new() })
+        Ok(Self { request, projection, first_names, cells: Vec::new(), whence: Whence::default() })
     }
 
     /// The field of a column that was given as a bare number, and so takes the header's name.
@@ -83,6 +85,14 @@ impl CsvSink for CsvRows {
         if needs_header { Ok(()) } else { out.name_columns(names) }
     }
 
+    fn name_file(&mut self, path: Option<&str>) {
+        self.whence.set(path);
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        self.whence.finding().into_iter().collect()
+    }
+
     fn header(&mut self, names: &[String], out: &mut Output) -> Result<()> {
         let order =
             if self.request.fields.is_empty() { self.match_first_file(names)? } else { Vec::new() };
@@ -104,16 +114,22 @@ impl CsvSink for CsvRows {
 
     #[inline]
     fn row(&mut self, row: &Row, out: &mut Output) -> Result<()> {
-        self.projection.write_rows(&CsvSource { row, cells: &self.cells }, out)
+        self.projection
+            .write_rows(&CsvSource { row, cells: &self.cells, whence: &self.whence }, out)
     }
 }
 
 struct CsvSource<'a> {
     row: &'a Row<'a>,
     cells: &'a [usize],
+    whence: &'a Whence,
 }
 
 impl<'a> Source<'a> for CsvSource<'a> {
+    fn whence(&self) -> &'a Whence {
+        self.whence
+    }
+
     fn value(&self, field: usize) -> Result<Value<'a>> {
         Ok(self.row.value(self.cells[field]).map_or(Value::Null, Value::Text))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use howdah_record::{Error, Result, list, quote};
+use howdah_record::{Error, FILE_FIELD, Result, list, quote};
 use regex::bytes::Regex;
 
 use crate::field::Field;
@@ -15,6 +15,9 @@ pub enum Expression {
     /// A part that has been worked out at a lower level, by its slot.
     Held(usize),
     Literal(String),
+    /// The path of the file that is being read.
+    File,
+    Partition(Box<Expression>, String),
     Split(Box<Expression>, String),
     Find(Box<Expression>, Regex),
     First(Vec<Expression>),
@@ -29,6 +32,8 @@ pub trait Scope<'a> {
     fn field(&self, index: usize) -> Result<Value<'a>>;
 
     fn held(&self, slot: usize) -> Value<'a>;
+
+    fn file(&self) -> Value<'a>;
 }
 
 impl Expression {
@@ -36,8 +41,15 @@ impl Expression {
         let call = text
             .trim()
             .split_once('(')
-            .filter(|(name, _)| ["split", "find", "first", "concat"].contains(name));
-        let Some((function, rest)) = call else { return bind(text).map(Self::Field) };
+            .filter(|(name, _)| ["split", "find", "first", "concat", "partition"].contains(name));
+        let Some((function, rest)) = call else {
+            let field = Self::Field(bind(text)?);
+            return Ok(if text.trim() == FILE_FIELD {
+                Self::First(vec![field, Self::File])
+            } else {
+                field
+            });
+        };
         let misuse = |form: &str| Error::usage(format!("{} should look like {form}", quote(text)));
         let inner = rest.strip_suffix(')').ok_or_else(|| misuse(&format!("{function}(…)")))?;
         let arguments: Vec<_> = list::split_at(inner, ',').into_iter().map(str::trim).collect();
@@ -51,6 +63,10 @@ impl Expression {
             {
                 Ok(Self::Split(argument(text)?.into(), list::unquote(separator)))
             }
+            ("partition", [name]) => {
+                Ok(Self::Partition(argument(FILE_FIELD)?.into(), list::unquote(name)))
+            }
+            ("partition", _) => Err(misuse("partition(\"dt\")")),
             ("split", _) => Err(misuse("split(tags,\"|\")")),
             ("find", [text, pattern]) => {
                 // The pattern keeps its backslashes, so that `\d` is typed once.
@@ -77,8 +93,10 @@ impl Expression {
 
     fn arguments(&mut self) -> &mut [Self] {
         match self {
-            Self::Field(_) | Self::Held(_) | Self::Literal(_) => &mut [],
-            Self::Split(text, _) | Self::Find(text, _) => std::slice::from_mut(text),
+            Self::Field(_) | Self::Held(_) | Self::Literal(_) | Self::File => &mut [],
+            Self::Split(text, _) | Self::Find(text, _) | Self::Partition(text, _) => {
+                std::slice::from_mut(text)
+            }
             Self::First(arguments) | Self::Concat(arguments) => arguments,
         }
     }
@@ -117,6 +135,12 @@ impl Expression {
             Self::Field(index) => scope.field(*index),
             Self::Held(slot) => Ok(scope.held(*slot)),
             Self::Literal(text) => Ok(Value::Text(text.as_bytes().into())),
+            Self::File => Ok(scope.file()),
+            Self::Partition(path, name) => {
+                let path = path.evaluate(scope)?.into_text().unwrap_or_default();
+                let value = crate::whence::partition(&path, name);
+                Ok(value.map_or(Value::Null, |value| Value::Text(value.into_owned().into())))
+            }
             Self::Split(text, separator) => pieces(text.evaluate(scope)?, |text, add| {
                 if !text.is_empty() {
                     text.split_str(separator).for_each(add);

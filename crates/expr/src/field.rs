@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use howdah_record::Result;
+use howdah_record::{FILE_FIELD, Result};
 
 use crate::expression::Expression;
 use crate::path::{Hop, Path, Syntax};
@@ -22,6 +22,8 @@ pub enum Role {
     List,
     Column,
     Test,
+    /// `#file`, under any flag.
+    File,
 }
 
 pub struct Field {
@@ -80,13 +82,15 @@ impl Binder {
             Hop::Name(name) if name != "#text" => Some(name.clone()),
             _ => None,
         });
+        // Only a record that has come down a pipe has this as a member.
+        let is_file = key.is_none() && path.text == FILE_FIELD;
         self.fields.push(Field {
             names: outer.map(|outer| outer.into_iter().chain(own).collect()).unwrap_or_default(),
             path,
             list,
             key,
-            role: self.role,
-            is_optional: false,
+            role: if is_file { Role::File } else { self.role },
+            is_optional: is_file,
             presence: Cell::default(),
             was_repeated: Cell::default(),
         });

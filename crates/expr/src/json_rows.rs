@@ -17,6 +17,7 @@ use crate::path::{Hop, Rules, Syntax};
 use crate::projection::{Projection, Request};
 use crate::rows::Source;
 use crate::value::Value;
+use crate::whence::Whence;
 
 const TEXT: u8 = 1;
 const OBJECT: u8 = 2;
@@ -30,6 +31,7 @@ pub struct JsonRows {
     keys: Option<HashMap<Vec<u8>, usize>>,
     key_spans: Vec<Range<usize>>,
     absences: Absences,
+    whence: Whence,
     /// Every field is a member's name, which only an object can have.
     needs_objects: bool,
 }
@@ -70,8 +72,18 @@ impl JsonRows {
         let is_member = |field: &Field| matches!(field.path.hops.first(), Some(Hop::Name(name)) if name != "#text");
         let needs_objects = roots.clone().all(is_member) && roots.any(|field| !field.is_optional);
         projection.is_seeking.set(true);
-        let (keys, key_spans, absences) = Default::default();
-        Ok(Self { request, projection, picker, lookups, keys, key_spans, absences, needs_objects })
+        let (keys, key_spans, absences, whence) = Default::default();
+        Ok(Self {
+            request,
+            projection,
+            picker,
+            lookups,
+            keys,
+            key_spans,
+            absences,
+            whence,
+            needs_objects,
+        })
     }
 
     /// A row of nulls, or one of lists, would hide that the records are not where they seem.
@@ -180,13 +192,22 @@ impl RecordSink for JsonRows {
             record
         };
         let start = out.bytes.len();
-        let source = JsonSource { record, fields: &self.projection.fields, lookups: &self.lookups };
+        let source = JsonSource {
+            record,
+            fields: &self.projection.fields,
+            lookups: &self.lookups,
+            whence: &self.whence,
+        };
         self.projection.write_rows(&source, out)?;
         if self.projection.is_seeking.get() {
             self.absences.has_rows |= out.bytes.len() != start;
             self.absences.study(&self.projection.fields, record.text);
         }
         Ok(())
+    }
+
+    fn name_file(&mut self, path: Option<&str>) {
+        self.whence.set(path);
     }
 
     fn take_lacks(&mut self) -> Vec<Lack> {
@@ -202,7 +223,12 @@ impl RecordSink for JsonRows {
             Finding { subject, message, severity: Severity::Warn }
         };
         let repeats = fields.iter().filter(|field| field.was_repeated.get()).take(100).map(repeat);
-        self.absences.findings(fields).into_iter().chain(repeats).collect()
+        self.absences
+            .findings(fields)
+            .into_iter()
+            .chain(repeats)
+            .chain(self.whence.finding())
+            .collect()
     }
 
     fn clashes(&self) -> Vec<Clash> {
@@ -229,6 +255,7 @@ struct JsonSource<'a> {
     record: Record<'a>,
     fields: &'a [Field],
     lookups: &'a [Lookup],
+    whence: &'a Whence,
 }
 
 impl<'a> JsonSource<'a> {
@@ -271,6 +298,10 @@ impl<'a> JsonSource<'a> {
 }
 
 impl<'a> Source<'a> for JsonSource<'a> {
+    fn whence(&self) -> &'a Whence {
+        self.whence
+    }
+
     fn value(&self, index: usize) -> Result<Value<'a>> {
         let field = &self.fields[index];
         let found = match self.leaf(index) {

@@ -12,6 +12,7 @@ mod path;
 mod projection;
 mod rows;
 mod value;
+mod whence;
 
 pub use csv_rows::CsvRows;
 pub use json_rows::JsonRows;

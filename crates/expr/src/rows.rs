@@ -7,6 +7,7 @@ use crate::field::Field;
 use crate::navigate;
 use crate::projection::Projection;
 use crate::value::Value;
+use crate::whence::Whence;
 
 /// How many rows one record may give where its lists multiply.
 const MOST_COMBINATIONS: usize = 1_000_000;
@@ -17,6 +18,8 @@ pub trait Source<'a> {
     fn value(&self, field: usize) -> Result<Value<'a>>;
 
     fn write_cell(&self, field: usize, out: &mut Output) -> Result<()>;
+
+    fn whence(&self) -> &'a Whence;
 }
 
 /// A record, with an element chosen from each of its first few lists.
@@ -169,5 +172,9 @@ impl<'a, S: Source<'a>> Scope<'a> for Cursor<'a, '_, S> {
 
     fn held(&self, slot: usize) -> Value<'a> {
         self.held[slot].clone()
+    }
+
+    fn file(&self) -> Value<'a> {
+        self.source.whence().value()
     }
 }

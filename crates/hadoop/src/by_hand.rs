@@ -3,10 +3,13 @@
 //! Every such task assumes that it starts at the top level, outside any record, root or header.
 //! That is right if the task before it ended there, so a task that does not end there fails.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
 use howdah_record::codec::Codec;
-use howdah_record::{Context, Ending, Error, Feed, Input, Kind, Result, Runner, Severity, Start};
+use howdah_record::files::{Only, Packing, peek};
+use howdah_record::{
+    Context, Ending, Error, Feed, Input, Kind, Provenance, Result, Runner, Severity, Start,
+};
 
 use crate::streaming::{DELIMITER, MIN_SPLIT_SIZE};
 use crate::task::{numeric_setting, setting};
@@ -29,6 +32,9 @@ impl HandSplit {
         if has_xml_reader && codec != Codec::Plain {
             let error = Error::cut("StreamXmlRecordReader finds no records in a compressed file");
             return Err(keep_whole(error.in_file(&name).advise("drop -inputreader")));
+        }
+        if codec == Codec::Xz {
+            return Error::refusal("Hadoop does not unpack xz", "`howdah convert` does");
         }
         let is_text = setting("stream.map.input").is_none_or(|form| form == "text");
         if !is_text || setting(DELIMITER).is_some_and(|mark| !["\n", "\r\n"].contains(&&*mark)) {
@@ -54,7 +60,15 @@ impl HandSplit {
         setting(DELIMITER).as_deref() != Some("\n")
     }
 
-    pub fn read(&self, lines: impl Read, runner: &mut Runner) -> Result<()> {
+    pub fn read(&self, mut lines: impl Read, only: &Only, runner: &mut Runner) -> Result<()> {
+        if !only.is_empty() {
+            return Error::refusal("--only cannot pick a task's input", "give -input a glob");
+        }
+        let head = peek(&mut lines)?;
+        if self.start == 0 {
+            Packing::of("", &head).require_text(&self.name)?;
+        }
+        let lines = Cursor::new(head).chain(lines);
         let Runner { pump, reader, out, .. } = runner;
         let encoding = pump.rules.encoding.map_or("UTF-8", |encoding| encoding.name()).into();
         let is_mid_file = self.start > 0 && !self.is_whole;
@@ -63,6 +77,7 @@ impl HandSplit {
             feed: Box::new(Lines { lines, split: self, read: 0 }),
             start: if is_mid_file { Start::InSplit(self.start) } else { Start::File },
             guess: Some(Context { encoding, state: reader.state() }),
+            provenance: Provenance::File,
         };
         let (mut records, mut is_record_a_line) = (0, true);
         let stop = pump.watch(input, &mut **reader, out, |before, record| {

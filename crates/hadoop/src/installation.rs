@@ -91,7 +91,8 @@ impl Hadoop {
             command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx128m"]);
         }
         command.arg(if self.is_in_task { "org.apache.hadoop.fs.FsShell" } else { "fs" });
-        command.args(&self.options).args(arguments);
+        // A listing then gives its times in UTC.
+        command.env("TZ", "UTC").args(&self.options).args(arguments);
         Ok(command)
     }
 

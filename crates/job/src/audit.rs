@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use howdah_record::{Account, Error, Finding, Kind, Result, Severity, Tally};
+use howdah_record::files::Only;
+use howdah_record::{Account, Error, Finding, Kind, Result, Severity, Tally, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::keep_whole;
@@ -52,13 +53,13 @@ pub fn check_splits(map: &mut Phase, reports: &[Report]) -> Result<Verdict> {
         }
     }
     for (index, reports) in by_file {
-        let file = &mut map.inputs[index];
         let Some(mut problem) = first_problem(&reports) else { continue };
-        if problem.kind != Kind::Cut {
+        let file = &map.inputs[index];
+        if problem.kind != Kind::Cut && !(problem.kind == Kind::Data && map.may_give_up(file)) {
             return Err(problem.in_file(&file.name));
         }
         (problem.tool, verdict) = (None, Verdict::Replanned);
-        keep_whole(file, &problem.to_string());
+        keep_whole(map.input_mut(index), &problem.to_string());
     }
     Ok(verdict)
 }
@@ -103,7 +104,7 @@ pub fn check_coverage(map: &mut Phase, files: &[usize], sum: u64) -> Result<Verd
 /// Has the files read whole, unless they already are.
 pub fn fall_back(map: &mut Phase, files: &[usize], reason: &str) -> Option<Verdict> {
     map.inputs[files[0]].split.as_ref()?;
-    files.iter().for_each(|&file| keep_whole(&mut map.inputs[file], reason));
+    files.iter().for_each(|&file| keep_whole(map.input_mut(file), reason));
     Some(Verdict::Replanned)
 }
 
@@ -130,8 +131,16 @@ impl Summary {
         self.read += if phase.inputs.is_empty() { 0 } else { totals[0].tally.read() };
         self.tally.written = totals[totals.len() - 1].tally.written;
         phase.next.tolerance.check_total(self.tally.skipped)?;
+        Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
         for (index, total) in totals.iter().enumerate() {
-            let Some(stage) = phase.stage(index, None)? else { continue };
+            let Some(stage) = phase.stage(index, None)? else {
+                // A foreign first stage's account has what was left out of its input.
+                total
+                    .judge(Tolerance::ANY, true)?
+                    .iter()
+                    .for_each(|it| say(format!("warning: {it}")));
+                continue;
+            };
             let verdict = total.judge(stage.rules.tolerance, true);
             for warning in verdict.map_err(|error| error.in_tool(stage.tool))? {
                 say(format!("warning: {}: {warning}", stage.tool));
@@ -154,9 +163,9 @@ mod tests {
         let context = Context { encoding: "UTF-8".into(), state: ().into() };
         let split =
             Some(Split { delimiter: "\n".into(), context, has_bom: false, codec: Codec::Plain });
-        let location = Location::parse("f");
-        let file = InputFile { name: "f".into(), location, size: 30, stamp: String::new(), split };
-        Phase { inputs: vec![file; 2], ..Phase::default() }
+        let mut file = InputFile::new("f".into(), Location::parse("f"), 30, 0);
+        file.split = split.map(Box::new);
+        Phase { inputs: vec![file; 2].into(), ..Phase::default() }
     }
 
     fn report(start: u64, problem: Error) -> Report {

@@ -1,7 +1,8 @@
 //! The Hadoop engine: turns a plan's phases into Hadoop jobs, and audits each.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::log;
@@ -9,10 +10,14 @@ use howdah_hadoop::streaming::{Job, Reading};
 use howdah_record::codec::Codec;
 use howdah_record::{Account, Error, Format, Kind, Result};
 
-use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, COVERAGE, REPORTS};
+use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, REPORTS};
 use crate::publish::Parts;
+use crate::staging::Outbox;
 use crate::storage::FILES_A_COMMAND;
 use crate::{Location, Phase, Plan, Report, Run, Verdict, audit, client, staging, survey};
+
+/// A task that fetches its own files costs two JVMs, which a few small blocks would not repay.
+const LEAST_BATCH: u64 = 32 << 20;
 
 struct Cluster<'a> {
     run: &'a mut Run,
@@ -47,7 +52,7 @@ pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
     }
     for reduce in reduces {
         let inputs = outputs.iter().map(Location::uri).collect();
-        let outcome = cluster.submit([None, Some(reduce)], 0, Reading::Lines(inputs))?;
+        let outcome = cluster.submit([None, Some(reduce)], 0, &[], Reading::Lines(inputs))?;
         outputs = cluster.conclude([None, Some(reduce)], vec![outcome])?;
     }
     staging::gather(cluster.run, &outputs)
@@ -59,14 +64,15 @@ impl Cluster<'_> {
     fn map(&mut self, mut map: Phase) -> Result<(Vec<Location>, bool)> {
         let split_size = staging::split_size(self.run, &map)?;
         survey::find_splits(self.run, &mut map, split_size, true)?;
-        staging::bring_inputs(self.run, &self.staging, &mut map)?;
+        let outbox = Outbox::new(self.run, &self.staging, &map.name)?;
+        outbox.link_large_files(&mut map).and_then(|()| outbox.send(self.run))?;
         'plan: loop {
             let (passes, mut outcomes) = (passes(&map), Vec::new());
             let is_only_job = passes.len() == 1 && self.plan.maps.len() == 1;
             let reduce = self.plan.reduces.first().filter(|_| is_only_job);
             for (pass, files) in passes.iter().enumerate() {
                 let reading = self.reading(&map, files, split_size)?;
-                let outcome = self.submit([Some(&map), reduce], pass, reading)?;
+                let outcome = self.submit([Some(&map), reduce], pass, files, reading)?;
                 let is_real = !self.run.options.engine.dry_run;
                 if is_real && outcome.audit(&mut map, files)? == Verdict::Replanned {
                     continue 'plan;
@@ -78,20 +84,37 @@ impl Cluster<'_> {
     }
 
     fn reading(&self, map: &Phase, files: &[usize], split_size: u64) -> Result<Reading> {
-        let Some(split) = map.inputs[files[0]].split.clone() else {
-            let lines = map.batches(split_size).into_iter().map(|batch| format!("{batch:?}\n"));
-            let (local, brought) =
-                staging::outbox(self.run, &self.staging, &self.jobs.to_string())?;
-            fs::write(local.join("list"), String::from_iter(lines))?;
-            return staging::send(self.run, &local, &brought)
-                .map(|()| Reading::List(brought.uri()));
+        let Some(split) = map.inputs[files[0]].split.as_deref().cloned() else {
+            return self.list_batches(map, split_size).map(Reading::List);
         };
-        let files = map.files(files).iter().map(|file| (file.location.uri(), file.size)).collect();
+        let files = files.iter().map(|&file| &map.inputs[file]);
+        let files = files.map(|file| (file.location().uri(), file.size)).collect();
         Ok(Reading::Chunks { files, split, split_size })
     }
 
+    /// Gives the URI of a file with a line for each task.
+    fn list_batches(&self, map: &Phase, split_size: u64) -> Result<String> {
+        let outbox = Outbox::new(self.run, &self.staging, &self.jobs.to_string())?;
+        let least = if self.run.options.engine.split_size.is_some() { 0 } else { LEAST_BATCH };
+        let mut list = BufWriter::new(File::create(outbox.local.join("list"))?);
+        for indexes in map.batches(split_size.max(least), FILES_A_COMMAND) {
+            let mut batch = Batch { first: indexes.start, files: map.inputs[indexes].into() };
+            outbox.bundle_small_files(self.run, &mut batch.files, batch.first)?;
+            serde_json::to_writer(&mut list, &batch)?;
+            writeln!(list)?;
+        }
+        list.flush()?;
+        outbox.send(self.run).map(|()| outbox.brought.join("list").uri())
+    }
+
     /// Fails if a task did and said why.
-    fn submit(&mut self, phases: Phases, pass: usize, reading: Reading) -> Result<Outcome> {
+    fn submit(
+        &mut self,
+        phases: Phases,
+        pass: usize,
+        files: &[usize],
+        reading: Reading,
+    ) -> Result<Outcome> {
         self.jobs += 1;
         let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.jobs)));
         // Under this name, the output can be published by one move that fails if the name is taken.
@@ -100,7 +123,12 @@ impl Cluster<'_> {
         let last_reduce = self.plan.reduces.last().map(|last| &last.name);
         let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
         let settings = run.options.engine.settings.clone();
-        let assignment = Assignment { map, reduce, pass, feeds_another_job, folder, settings };
+        let inputs =
+            map.iter().flat_map(|map| files.iter().map(|&index| (index, &map.inputs[index])));
+        let split_files = inputs.filter(|(_, file)| file.split.is_some());
+        let split_files = split_files.map(|(index, file)| (index, file.clone())).collect();
+        let assignment =
+            Assignment { map, reduce, split_files, pass, feeds_another_job, folder, settings };
         fs::write(run.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(&assignment)?)?;
         let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
         let has_own_parts = assignment.has_own_parts();
@@ -131,7 +159,7 @@ impl Cluster<'_> {
     /// Judges phases whose jobs have all run, and takes their rejects out of the output.
     fn conclude(&mut self, phases: Phases, mut jobs: Vec<Outcome>) -> Result<Vec<Location>> {
         jobs.iter().find_map(|job| job.failure.clone()).map_or(Ok(()), Err)?;
-        for phase in phases.into_iter().flatten() {
+        for phase in phases.into_iter().flatten().filter(|_| !self.run.options.engine.dry_run) {
             let accounts = jobs.iter_mut().map(|job| job.accounts(phase)).collect::<Result<_>>()?;
             self.run.summary.add(phase, accounts)?;
         }
@@ -197,7 +225,7 @@ fn passes(map: &Phase) -> Vec<Vec<usize>> {
             None => passes.push(vec![file]),
         }
     }
-    let bytes = |pass: &[usize]| map.files(pass).iter().map(|file| file.size).sum::<u64>();
+    let bytes = |pass: &[usize]| pass.iter().map(|&file| map.inputs[file].size).sum::<u64>();
     passes.sort_by_cached_key(|pass| std::cmp::Reverse(bytes(pass)));
     passes
 }

@@ -10,12 +10,12 @@ use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::split_uri;
 use howdah_hadoop::task::{self as hadoop, numeric_setting, required_setting};
 use howdah_record::codec::Codec;
-use howdah_record::{BOM, Ending, Error, Format, Input, Kind, Result};
+use howdah_record::{Account, BOM, Ending, Error, Format, Input, Kind, Provenance, Result};
 use howdah_tools::Progress;
 use serde::{Deserialize, Serialize};
 
 use crate::task::{self, Intake, Sink, Task};
-use crate::{Location, Phase, Report, Storage, audit};
+use crate::{InputFile, Location, Phase, Report, Storage, audit};
 
 pub const ASSIGNMENT_FILE: &str = "assignment.json";
 /// Counters besides the stages' own.
@@ -28,6 +28,8 @@ pub struct Assignment {
     /// `None` if the mapper only copies.
     pub map: Option<Phase>,
     pub reduce: Option<Phase>,
+    /// Those that Hadoop reads for the map, each with its index among all the inputs.
+    pub split_files: Vec<(usize, InputFile)>,
     /// Which of the map's jobs this is, from 0.
     pub pass: usize,
     pub feeds_another_job: bool,
@@ -35,6 +37,14 @@ pub struct Assignment {
     pub folder: Location,
     /// The user's `-D`.
     pub settings: Vec<String>,
+}
+
+/// The files that one task fetches itself. They are its line of the job's input.
+#[derive(Serialize, Deserialize)]
+pub struct Batch {
+    /// The index of the first among all the inputs.
+    pub first: usize,
+    pub files: Vec<InputFile>,
 }
 
 impl Assignment {
@@ -56,7 +66,7 @@ struct Attempt<'a> {
     storage: &'a Storage,
     report: Report,
     counters: Counters,
-    batch: Vec<usize>,
+    files: Vec<InputFile>,
 }
 
 pub fn run(shipped: &Path) -> Result<()> {
@@ -68,8 +78,8 @@ pub fn run(shipped: &Path) -> Result<()> {
     let number = id.rsplit('_').next().and_then(|number| number.parse().ok()).unwrap_or(0);
     let task = numeric_setting("mapreduce.task.partition").unwrap_or(0);
     let report = Report { phase: phase.name.clone(), task, ..Report::default() };
-    let (counters, batch) = Default::default();
-    let mut attempt = Attempt { phase, storage, report, counters, batch };
+    let (counters, files) = Default::default();
+    let mut attempt = Attempt { phase, storage, report, counters, files };
 
     let result = attempt.run(&job, shipped, number);
     let Attempt { mut report, mut counters, .. } = attempt;
@@ -103,9 +113,9 @@ impl Attempt<'_> {
             true => Box::new(&part),
             false => Box::new(howdah_tools::stdout()?),
         };
-        let supply = Box::new(|intake: &mut Intake| self.supply(intake));
+        let supply = Box::new(|intake: &mut Intake| self.supply(job, intake));
         let ran = Task { phase, shipped, rejects: &rejects }.run(supply, sink);
-        match ran.map_err(|problem| task::blame(problem, phase, &self.batch)) {
+        match ran.map_err(|problem| task::blame(problem, &self.files)) {
             Ok(mut accounts) => {
                 self.counters.pool(&phase.name, &mut accounts);
                 self.report.findings = accounts.into_iter().map(|stage| stage.findings).collect();
@@ -117,6 +127,7 @@ impl Attempt<'_> {
                 let is_final = problem.tool.is_some() || number + 1 >= hadoop::attempts_allowed();
                 match (self.report.piece, problem.kind, is_final) {
                     (Some(_), Kind::Cut, _) | (Some((_, 1..)), Kind::Data, true) => {}
+                    (Some(_), Kind::Data, true) if phase.may_give_up(&self.files[0]) => {}
                     _ => return Err(problem),
                 }
                 self.report.problem = Some(problem);
@@ -126,31 +137,38 @@ impl Attempt<'_> {
         part.close().and(rejects.close())
     }
 
-    fn supply(&mut self, intake: &mut Intake) -> Result<()> {
+    fn supply(&mut self, job: &Assignment, intake: &mut Intake) -> Result<Account> {
         let (phase, progress) = (self.phase, Progress::of_tool(&self.phase.name, true));
-        if phase.inputs.is_empty() {
+        if job.map.is_none() || hadoop::is_reducer() {
             return task::stream(&phase.name, progress.watch(io::stdin().lock()))(intake);
+        } else if !job.split_files.is_empty() {
+            let (index, file) = find_file(job, &required_setting("mapreduce.map.input.file")?)?;
+            return self.read_split(*index, file, &progress, intake);
         }
-        if let Some(index) = find_file(phase, &required_setting("mapreduce.map.input.file")?) {
-            return self.read_split(index, &progress, intake);
-        }
-        // The input is then a line of the list of batches, after its offset and a tab.
+        // The line comes after its offset and a tab.
         let line = io::read_to_string(io::stdin())?;
-        self.batch = serde_json::from_str(line.split_once('\t').map_or(&line, |(_, batch)| batch))?;
-        for &file in &self.batch {
-            self.counters.add(COVERAGE, audit::coverage(file, 0..phase.inputs[file].size));
+        let batch: Batch = serde_json::from_str(line.split_once('\t').map_or(&line, |(_, it)| it))?;
+        for (file, index) in batch.files.iter().zip(batch.first..) {
+            self.counters.add(COVERAGE, audit::coverage(index, 0..file.size));
         }
-        task::files(phase.files(&self.batch), self.storage, &progress)(intake)
+        self.files = batch.files;
+        task::files(phase, &self.files, self.storage, &progress)(intake)
     }
 
-    fn read_split(&mut self, index: usize, progress: &Progress, intake: &mut Intake) -> Result<()> {
-        let (file, covered) = (&self.phase.inputs[index], Coverage::default());
+    fn read_split(
+        &mut self,
+        index: usize,
+        file: &InputFile,
+        progress: &Progress,
+        intake: &mut Intake,
+    ) -> Result<Account> {
+        let covered = Coverage::default();
         let split = file.split.as_ref().expect("only split files are found");
         let split_start = numeric_setting("mapreduce.map.input.start").unwrap_or(0);
-        (self.report.piece, self.batch) = (Some((index, split_start)), vec![index]);
+        (self.report.piece, self.files) = (Some((index, split_start)), vec![file.clone()]);
         if split.codec == Codec::Bzip2 && split_start == 0 {
             let lost = Error::cut("its checksums do not show that Hadoop would find every block");
-            let last = last_block(progress.watch(self.storage.open(&[file])?))?.ok_or(lost)?;
+            let last = last_block(progress.watch(self.storage.open(file)?))?.ok_or(lost)?;
             let marker = split.delimiter.as_bytes();
             if marker != b"\n" && (last.ends_with(marker) || marker.ends_with(&last)) {
                 return Err(Error::cut(
@@ -161,23 +179,32 @@ impl Attempt<'_> {
         let frames = BufReader::with_capacity(64 << 10, progress.watch(io::stdin().lock()));
         let (feed, start) = Unframer::new(frames, split, file.size, split_start, &covered)?;
         let (name, guess) = (file.name.clone(), Some(split.context.clone()));
-        let stop = intake(Input { name, feed: Box::new(feed), start, guess })?;
+        let stop = intake(Input {
+            name,
+            feed: Box::new(feed),
+            start,
+            guess,
+            provenance: Provenance::File,
+        })?;
         self.counters.add(COVERAGE, audit::coverage(index, covered.take().unwrap_or_default()));
         let open_end = (stop.context.is_some(), stop.complete);
         self.report.open_end = (stop.ending == Ending::Unknown).then_some(open_end);
-        Ok(())
+        Ok(task::one_piece())
     }
 }
 
 /// The URI may have gained an authority, and a JVM with no locale sends `?` for what is not ASCII.
-fn find_file(map: &Phase, uri: &str) -> Option<usize> {
+fn find_file<'a>(job: &'a Assignment, uri: &str) -> Result<&'a (usize, InputFile)> {
     let path = |uri: &str| split_uri(uri).1.to_owned();
     let masked = |uri: &str| path(uri).replace(|c: char| !c.is_ascii(), "?");
     let views: [&dyn Fn(&str) -> String; 3] = [&str::to_owned, &path, &masked];
-    views.into_iter().find_map(|view| {
-        let split = (0..map.inputs.len()).filter(|&index| map.inputs[index].split.is_some());
+    let found = views.into_iter().find_map(|view| {
         let wanted = view(&Location::parse(uri).uri());
-        let mut found = split.filter(|&index| view(&map.inputs[index].location.uri()) == wanted);
+        let mut found =
+            job.split_files.iter().filter(|(_, it)| view(&it.location().uri()) == wanted);
         found.next().filter(|_| found.next().is_none())
+    });
+    found.ok_or_else(|| {
+        Error::new(Kind::Io, "a task got a file that the job did not list").in_file(uri)
     })
 }

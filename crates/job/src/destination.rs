@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use howdah_hadoop::streaming::split_uri;
+use howdah_record::files::REJECTS_SUFFIX;
 use howdah_record::{Error, Kind, Result};
 
 use crate::listing::{Listing, stamp};
-use crate::pattern::{Fate, Pattern, REJECTS_SUFFIX};
+use crate::pattern::{Fate, Pattern};
 use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;
@@ -25,7 +26,7 @@ pub struct Target {
     /// With every link followed.
     pub path: PathBuf,
     /// Of the file that the job is to replace.
-    pub stamp: Option<String>,
+    pub stamp: Option<u64>,
 }
 
 impl Destination {
@@ -59,11 +60,13 @@ impl Destination {
     /// Refuses a result that this same job would read as input when it is run again.
     pub fn check_outside(&self, listing: &Listing, options: &Options, time: &str) -> Result<()> {
         let part = self.folder.iter().map(|folder| folder.join(time).join("part-00000"));
-        let file = self.files.iter().map(|[file, _]| Location::Local(file.path.clone()));
-        for (result, name) in part.chain(file).zip(options.output.iter().chain(&options.to)) {
+        let file = self.files.iter().map(|[it, _]| (Location::Local(it.path.clone()), it.stamp));
+        let results = part.map(|part| (part, None)).chain(file);
+        for ((result, replaced), name) in results.zip(options.output.iter().chain(&options.to)) {
             let mut paths = listing.paths.iter();
             let holder = paths.find(|path| would_list(&Location::parse(path), &result) == Ok(true));
-            let linked = listing.files.iter().find(|file| file.location == result);
+            let linked =
+                replaced.and_then(|old| listing.files.iter().find(|file| file.stamp == old));
             if let Some(input) = holder.or(linked.map(|file| &file.name)) {
                 let problem = format!("{name} is inside the input {input}");
                 return Error::refusal(problem, "a later run would read it, so write elsewhere");

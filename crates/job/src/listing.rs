@@ -1,90 +1,123 @@
 //! The files that paths, folders and globs name.
 
-use std::collections::HashSet;
-use std::fs::{File, Metadata};
+use std::collections::{HashMap, HashSet};
+use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
+use bstr::ByteSlice;
 use howdah_hadoop::streaming::split_uri;
-use howdah_record::{Error, Format, Kind, Result, Schema, tsv};
+use howdah_record::files::REJECTS_SUFFIX;
+use howdah_record::{Error, Format, Kind, Result, Schema, time, tsv};
 use walkdir::WalkDir;
 
-use crate::pattern::{COLUMNS_FILE, Fate, Pattern, REJECTS_SUFFIX};
+use crate::pattern::{COLUMNS_FILE, Fate, Pattern};
 use crate::storage::{InputFile, Location, Storage, changed};
+
+/// A remote listing gives times by the minute, and this leaves room for clocks that differ.
+const JUST_NOW: Duration = Duration::from_secs(180);
 
 #[derive(Default)]
 pub struct Listing {
     pub paths: Vec<String>,
-    /// Each once, in the order given.
-    pub files: Vec<InputFile>,
+    /// Each once, in the order given. The plan shares them.
+    pub files: Arc<Vec<InputFile>>,
     /// The files and folders that were left out, other than markers.
     pub hidden: Vec<String>,
     column_files: Vec<InputFile>,
+    /// The remote files that could be written again within their minute, and their exact times.
+    fresh: (Vec<InputFile>, Vec<u8>),
 }
 
-pub fn stamp(metadata: Metadata) -> String {
-    format!("{} {}.{}", metadata.ino(), metadata.mtime(), metadata.mtime_nsec())
+/// Of a local file. A remote one's is the second in which its minute began.
+pub fn stamp(metadata: Metadata) -> u64 {
+    let facts =
+        [metadata.ino(), metadata.len(), metadata.mtime() as u64, metadata.mtime_nsec() as u64];
+    xxhash_rust::xxh3::xxh3_64_with_seed(facts.map(u64::to_le_bytes).as_flattened(), metadata.dev())
+}
+
+/// A folder's content comes before a longer name that starts like the folder's.
+fn by_path(one: &str, other: &str) -> std::cmp::Ordering {
+    let same = one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count();
+    let next = |name: &str| name.as_bytes().get(same).map(|&byte| (byte != b'/', byte));
+    next(one).cmp(&next(other))
 }
 
 impl Listing {
     pub fn of(paths: &[String], storage: &Storage) -> Result<Self> {
-        let mut listing = Self { paths: paths.into(), ..Self::default() };
+        let (mut listing, mut files) =
+            (Self { paths: paths.into(), ..Self::default() }, Vec::new());
         for path in paths {
-            let before = listing.files.len();
+            let before = (files.len(), listing.hidden.len());
             match Location::parse(path) {
-                Location::Local(path) => listing.add_local(&path)?,
-                Location::Remote(uri) => listing.add_remote(&uri, storage)?,
+                Location::Local(path) => listing.add_local(&path, &mut files)?,
+                Location::Remote(uri) => listing.add_remote(&uri, storage, &mut files)?,
             }
-            if listing.files.len() == before {
+            if files.len() == before.0 {
                 let problem = "holds no files, other than those whose names start with _ or .";
                 return Err(Error::usage(format!("{path} {problem}")));
             }
+            files[before.0..].sort_unstable_by(|one, other| by_path(&one.name, &other.name));
+            listing.hidden[before.1..].sort_unstable_by(|one, other| by_path(one, other));
         }
-        let names: HashSet<_> = listing.files.iter().map(|file| &*file.name).collect();
         // The rejects beside a result are a marker of ours.
-        listing.hidden.retain(|name| !names.contains(name.trim_end_matches(REJECTS_SUFFIX)));
-        let mut seen = HashSet::new();
-        listing.files.retain(|file| seen.insert(file.location.clone()));
-        Ok(listing)
+        let result = |hidden: &str| hidden.trim_end_matches(REJECTS_SUFFIX).to_owned();
+        let mut unmet =
+            HashSet::<String>::from_iter(listing.hidden.iter().map(|name| result(name)));
+        files.iter().for_each(|file| _ = unmet.remove(&file.name));
+        listing.hidden.retain(|name| unmet.contains(&result(name)));
+        drop_repeats(&mut files);
+        listing.fresh.0 = freshest(&files);
+        listing.fresh.1 = storage.exact_times(&listing.fresh.0)?;
+        Ok(Self { files: files.into(), ..listing })
     }
 
-    fn add_local(&mut self, given: &Path) -> Result<()> {
+    fn add_local(&mut self, given: &Path, files: &mut Vec<InputFile>) -> Result<()> {
         let pattern = Pattern::parse(given)?;
         let is_here = pattern.root.as_os_str().is_empty();
         let root = if is_here { Path::new(".") } else { &pattern.root };
-        let mut walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        let mut walk = WalkDir::new(root).follow_links(true).into_iter();
         let (exists, mut has_matches) = (root.exists() && !given.as_os_str().is_empty(), false);
         while let Some(entry) = walk.next().filter(|_| exists) {
-            let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
             let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
             let path = path.unwrap_or(root).to_owned();
+            let is_folder =
+                entry.as_ref().map_or_else(|_| path.is_dir(), |it| it.file_type().is_dir());
             let relative = path.strip_prefix(root).unwrap_or(&path);
-            let name = if is_here { relative } else { &path }.display().to_string();
+            let own = if is_here { relative } else { &path };
             let fate = pattern.fate(relative);
             has_matches |= !matches!(fate, Fate::Outside | Fate::OnTheWay);
             match fate {
-                Fate::Read if !path.is_dir() => self.files.push(local_file(name, &path)?),
-                Fate::Read | Fate::OnTheWay if path.is_dir() => {
-                    entry.map_err(|error| Error::io(name)(error.into()))?;
+                Fate::Read if !is_folder => files.push(local_file(own)?),
+                Fate::Read | Fate::OnTheWay if is_folder => {
+                    entry.map_err(|error| Error::io(own.display())(error.into()))?;
                     continue;
                 }
                 Fate::Marker if path.ends_with(COLUMNS_FILE) => {
-                    self.column_files.push(local_file(name, &path)?);
+                    self.column_files.push(local_file(own)?)
                 }
-                Fate::Hidden => self.hidden.push(name),
+                Fate::Hidden => self.hidden.push(own.display().to_string()),
                 _ => {}
             }
-            if is_folder {
+            if is_folder && entry.is_ok() {
                 walk.skip_current_dir();
             }
         }
+        self.column_files.sort_by(|one, other| by_path(&one.name, &other.name));
         let absent = Error::new(Kind::Io, "no such file, folder or match").about(given.display());
         has_matches.then_some(()).ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
     }
 
     /// Hadoop does the matching, and lists the matches to any depth.
-    fn add_remote(&mut self, uri: &str, storage: &Storage) -> Result<()> {
+    fn add_remote(
+        &mut self,
+        uri: &str,
+        storage: &Storage,
+        files: &mut Vec<InputFile>,
+    ) -> Result<()> {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
         let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
@@ -93,7 +126,7 @@ impl Listing {
             let relative: PathBuf = names.skip(pattern.root.iter().count()).collect();
             let is_in_view = pattern.concealment(&relative.with_file_name("")).is_none();
             match pattern.concealment(&relative) {
-                None => self.files.push(file),
+                None => files.push(file),
                 Some(Fate::Hidden) => self.hidden.push(file.name),
                 _ if is_in_view && relative.ends_with(COLUMNS_FILE) => self.column_files.push(file),
                 _ => {}
@@ -104,8 +137,8 @@ impl Listing {
 
     /// What an earlier job's `_columns` says of the files.
     pub fn schema(&self, storage: &Storage) -> Result<Schema> {
-        let (lists, mut columns) = (Vec::from_iter(&self.column_files), None);
-        storage.read_each(&lists, &mut |file, bytes| {
+        let (lists, mut columns) = (&self.column_files, None);
+        storage.read_each(lists, &mut |file, bytes, _| {
             let row = io::read_to_string(bytes).map_err(Error::io(&file.name))?;
             let names = tsv::split_names(row.trim_end_matches(['\n', '\r']).as_bytes());
             let is_same = *columns.get_or_insert_with(|| names.clone()) == names;
@@ -120,23 +153,64 @@ impl Listing {
 
     /// Fails if a file has been written to, replaced or removed since it was listed.
     pub fn check_unchanged(&self, storage: &Storage) -> Result<()> {
-        let now = Self::of(&self.paths, storage).map_err(|gone| gone.about("the input changed"))?;
-        let state = |file: &InputFile| (file.location.clone(), file.size, file.stamp.clone());
-        let now: HashSet<_> = now.files.iter().map(state).collect();
-        let other = self.files.iter().find(|file| !now.contains(&state(file)));
-        other.map_or(Ok(()), |file| Err(changed(&file.name)))
+        let mut remote = Vec::new();
+        for uri in self.paths.iter().filter(|path| Location::parse(path).is_remote()) {
+            let listed = Self::default().add_remote(uri, storage, &mut remote);
+            listed.map_err(|gone| gone.about("the input changed"))?;
+        }
+        let remote =
+            HashMap::<_, _>::from_iter(remote.iter().map(|it| (&it.name, (it.size, it.stamp))));
+        let is_same = |file: &InputFile| match file.location() {
+            Location::Local(path) => path.metadata().is_ok_and(|now| stamp(now) == file.stamp),
+            Location::Remote(_) => remote.get(&file.name) == Some(&(file.size, file.stamp)),
+        };
+        self.files
+            .iter()
+            .find(|file| !is_same(file))
+            .map_or(Ok(()), |file| Err(changed(&file.name)))?;
+
+        let ((fresh, before), now) = (&self.fresh, storage.exact_times(&self.fresh.0)?);
+        let mut times = fresh.iter().zip(before.lines().zip(now.lines()));
+        times
+            .find(|(_, (before, now))| before != now)
+            .map_or(Ok(()), |(file, _)| Err(changed(&file.name)))
     }
 }
 
-fn local_file(name: String, path: &Path) -> Result<InputFile> {
+/// Keeps the first of the names that lead to one file. Only those that share a stamp can.
+fn drop_repeats(files: &mut Vec<InputFile>) {
+    let mut stamps = Vec::from_iter(files.iter().map(|file| file.stamp));
+    stamps.sort_unstable();
+    let shared =
+        HashSet::<u64>::from_iter(stamps.windows(2).filter(|it| it[0] == it[1]).map(|it| it[0]));
+    let real = |file: &InputFile| match file.location() {
+        Location::Local(path) => Location::Local(path.canonicalize().unwrap_or(path)),
+        remote => remote,
+    };
+    let mut seen = HashSet::new();
+    files.retain(|file| !shared.contains(&file.stamp) || seen.insert(real(file)));
+}
+
+/// The remote files of the latest minute, if that is just now.
+fn freshest(files: &[InputFile]) -> Vec<InputFile> {
+    let remote = || files.iter().filter(|file| file.location().is_remote());
+    let is_recent = |&second: &u64| {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(second) + JUST_NOW > SystemTime::now()
+    };
+    let Some(latest) = remote().map(|file| file.stamp).max().filter(is_recent) else {
+        return Vec::new();
+    };
+    remote().filter(|file| file.stamp == latest).cloned().collect()
+}
+
+fn local_file(path: &Path) -> Result<InputFile> {
+    let name = path.to_string_lossy().into_owned();
     let metadata = path.metadata().map_err(Error::io(&name))?;
     if !metadata.is_file() {
         let problem = format!("{name} is not a regular file");
         return Err(Error::usage(problem).advise("pipe a stream straight into the tools"));
     }
-    let path = File::open(path).and_then(|_| path.canonicalize()).map_err(Error::io(&name))?;
-    let (location, size) = (Location::Local(path), metadata.len());
-    Ok(InputFile { name, location, size, stamp: stamp(metadata), split: None })
+    Ok(InputFile::new(name, Location::Local(path.into()), metadata.len(), stamp(metadata)))
 }
 
 /// From `-rw-r--r-- 3 user group SIZE DATE TIME URI`. Some stores leave out the user and the
@@ -144,9 +218,14 @@ fn local_file(name: String, path: &Path) -> Result<InputFile> {
 fn remote_file(line: &str) -> Option<InputFile> {
     let (facts, uri) = line.split_at(line[..line.find(":/")?].rfind(' ')? + 1);
     let [.., size, date, time] = Vec::from_iter(facts.split_whitespace())[..] else { return None };
-    let (size, stamp) = (size.parse().ok()?, format!("{date} {time}"));
-    let (name, location) = (uri.into(), Location::Remote(uri.into()));
-    line.starts_with('-').then_some(InputFile { name, location, size, stamp, split: None })
+    let second = time::instant(format!("{date}T{time}").as_bytes())? / 1_000_000_000;
+    let file = InputFile::new(
+        uri.into(),
+        Location::Remote(uri.into()),
+        size.parse().ok()?,
+        second.max(0) as u64,
+    );
+    line.starts_with('-').then_some(file)
 }
 
 #[cfg(test)]
@@ -179,6 +258,23 @@ mod tests {
         assert_eq!(listing.check_unchanged(&storage), Ok(()));
         fs::rename(at("_c"), at("b")).unwrap();
         assert_eq!(listing.check_unchanged(&storage), Err(changed(&at("b"))));
+    }
+
+    #[test]
+    fn names_sort_a_folder_at_a_time() {
+        let mut names = ["a.b", "a0", "a/z", "a", "a/b/c"];
+        names.sort_by(|one, other| by_path(one, other));
+        assert_eq!(names, ["a", "a/b/c", "a/z", "a.b", "a0"]);
+    }
+
+    #[test]
+    fn only_the_latest_minute_s_files_are_fresh_and_only_for_a_while() {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+        let file = |age: u64| {
+            InputFile::new("s3a://b/a".into(), Location::parse("s3a://b/a"), 1, now - age)
+        };
+        assert_eq!(freshest(&[file(60), file(0), file(0)]).len(), 2);
+        assert_eq!(freshest(&[file(600)]), []);
     }
 
     #[test]

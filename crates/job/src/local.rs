@@ -20,8 +20,9 @@ use crate::{InputFile, Location, Phase, Report, Run, Verdict, audit, phase, prog
 /// A smaller piece is not worth a task, and larger ones would leave cores idle at the end.
 const SPLIT_SIZES: Range<u64> = 8 << 20..512 << 20;
 
-/// The files that a task reads, and which bytes if it has a piece of one. Tasks sort as the input.
-type Work = (Vec<usize>, Option<(u64, u64)>);
+/// From which file to which a task reads, and which bytes if it has a piece of one. Tasks sort as
+/// the input.
+type Work = ((usize, usize), Option<(u64, u64)>);
 
 /// A task's part, the file for its rejects, and its accounts.
 type Done = (PathBuf, PathBuf, Vec<Account>);
@@ -33,10 +34,13 @@ pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<PathBuf>> {
     survey::find_splits(run, map, split_size, false)?;
     let mut done = BTreeMap::<Work, Done>::new();
     loop {
-        let mut work = Vec::from_iter(map.batches(split_size).into_iter().map(|all| (all, None)));
+        let batches = map.batches(split_size, usize::MAX).into_iter();
+        let mut work = Vec::from_iter(batches.map(|all| ((all.start, all.end), None)));
         for (index, file) in map.inputs.iter().enumerate() {
             let edges = edges(file, split_size).map_err(Error::io(&file.name))?;
-            work.extend(edges.windows(2).map(|edge| (vec![index], Some((edge[0], edge[1])))));
+            work.extend(
+                edges.windows(2).map(|edge| ((index, index + 1), Some((edge[0], edge[1])))),
+            );
         }
         work.sort();
         // After a fallback, the tasks of the other files still stand.
@@ -44,8 +48,9 @@ pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<PathBuf>> {
         work.retain(|task| !done.contains_key(task));
         let mut reports = Vec::new();
         for ((files, bytes), result) in run_tasks(run, map, work) {
-            let piece = bytes.map(|(start, _)| (files[0], start));
-            let problem = result.as_ref().err().map(|it| task::blame(it.clone(), map, &files));
+            let piece = bytes.map(|(start, _)| (files.0, start));
+            let own = &map.inputs[files.0..files.1];
+            let problem = result.as_ref().err().map(|it| task::blame(it.clone(), own));
             reports.push(Report { piece, problem, ..Report::default() });
             done.extend(result.map(|task| ((files, bytes), task)));
         }
@@ -61,8 +66,8 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
     let has_problem = AtomicBool::new(false);
     let run_one = |(files, bytes): Work| {
         let supply = match bytes {
-            None => task::files(map.files(&files), &run.storage, &progress),
-            Some((start, end)) => piece(&map.inputs[files[0]], start..end, &progress),
+            None => task::files(map, &map.inputs[files.0..files.1], &run.storage, &progress),
+            Some((start, end)) => piece(&map.inputs[files.0], start..end, &progress),
         };
         let result = run_task(run, map, supply);
         has_problem.fetch_or(result.is_err(), Relaxed);
@@ -112,7 +117,7 @@ fn even_share(bytes: u64) -> u64 {
 }
 
 fn open_at(file: &InputFile, offset: u64) -> io::Result<File> {
-    let Location::Local(path) = &file.location else { unreachable!("remote files are not split") };
+    let Location::Local(path) = file.location() else { unreachable!("remote files are not split") };
     let mut stored = File::open(path)?;
     stored.seek(SeekFrom::Start(offset)).map(|_| stored)
 }
@@ -124,7 +129,7 @@ fn piece<'a>(file: &'a InputFile, bytes: Range<u64>, progress: &'a Progress) -> 
         let stored = Slice(progress.watch(Exactly(stored, &file.name)), ending);
         let guess = file.split.as_ref().map(|split| &split.context);
         let offset = (bytes.start > 0).then_some(bytes.start);
-        intake(Input::piece(&file.name, stored, offset, guess)).map(drop)
+        intake(Input::piece(&file.name, stored, offset, guess)).map(|_| task::one_piece())
     })
 }
 

@@ -136,6 +136,9 @@ pub struct Options {
     #[arg(skip)]
     pub group: Option<String>,
 
+    /// Read only the files and the members of archives whose names end so, as in '*.xml'
+    #[arg(long, value_name = "GLOB")]
+    pub only: Vec<String>,
     /// The names of the rows' columns, if the pipeline ends with a command that is not ours
     #[arg(long, value_name = "NAMES")]
     pub columns: Option<String>,

@@ -4,14 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobMatcher};
+use howdah_record::files::{is_hidden, is_marker};
 use howdah_record::{Error, Result};
 
 /// In an output folder, the names of its columns as one row.
 pub const COLUMNS_FILE: &str = "_columns";
-/// Beside a result of `--to`.
-pub const REJECTS_SUFFIX: &str = ".rejects.jsonl";
-/// How Hadoop's markers and our own start. Leaving those out needs no mention.
-const MARKERS: [&str; 6] = ["_SUCCESS", "_temporary", "_logs", "_rejects", ".howdah-", "_columns"];
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 pub struct Pattern {
@@ -26,7 +23,6 @@ pub enum Fate {
     /// The pattern names neither this nor anything in it.
     Outside,
     Marker,
-    /// As Hadoop's readers do, a job passes over names that start with `_` or `.`.
     Hidden,
     /// The pattern may name something in this folder.
     OnTheWay,
@@ -56,12 +52,11 @@ impl Pattern {
 
     /// Why a path below the root is left out even if it matches. What the user spelt is not.
     pub fn concealment(&self, relative: &Path) -> Option<Fate> {
-        let hides = |name: &str| name.starts_with(['_', '.']) || name.ends_with(REJECTS_SUFFIX);
-        let spelling = || self.globs.iter().filter(|glob| hides(glob.glob().glob()));
+        let spelling = || self.globs.iter().filter(|glob| is_hidden(glob.glob().glob()));
         let mut names = relative.iter().map(OsStr::to_string_lossy);
-        let name = names.find(|name| hides(name) && !spelling().any(|it| it.is_match(&**name)))?;
-        let is_marker = MARKERS.iter().any(|start| name.starts_with(start));
-        Some(if is_marker || name.ends_with(".crc") { Fate::Marker } else { Fate::Hidden })
+        let name =
+            names.find(|name| is_hidden(name) && !spelling().any(|it| it.is_match(&**name)))?;
+        Some(if is_marker(&name) { Fate::Marker } else { Fate::Hidden })
     }
 }
 

@@ -1,9 +1,12 @@
 //! One pipeline of a job: a map, a reduce or the finish. Each of its tasks runs all its stages.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use howdah_record::codec::Codec;
-use howdah_record::{Error, Format, Result, Schema, columns};
+use howdah_record::files::{Only, Unpacker, is_named_as_archive};
+use howdah_record::{Error, Format, Provenance, Result, SMALL_FILE, Schema, columns};
 use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
@@ -13,13 +16,20 @@ use crate::foreign::Foreign;
 /// Foreign commands that only pick or reorder rows, and some that surely keep state.
 const KEEP_ROWS: [&str; 7] = ["cat", "grep", "head", "shuf", "sort", "tac", "tail"];
 const KEEP_STATE: [&str; 4] = ["head", "tail", "uniq", "wc"];
+/// A foreign command may be slow however small its file, so that many tasks share the files.
+const LEAST_FOREIGN_TASKS: usize = 16;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Phase {
     pub name: String,
     pub grain: Grain,
-    /// Empty unless it is a map.
-    pub inputs: Vec<InputFile>,
+    /// Empty unless it is a map. A task on a cluster is sent only its own.
+    #[serde(skip)]
+    pub inputs: Arc<Vec<InputFile>>,
+    /// That of each input.
+    pub provenance: Provenance,
+    /// The globs of the driver's `--only`, and of the first stage's.
+    pub only: Vec<Vec<String>>,
     pub stages: Vec<(Command, Setting)>,
     /// For the stage that would come next, so its `input` is what the phase writes.
     pub next: Setting,
@@ -33,7 +43,7 @@ pub enum Grain {
     /// Large files are split, and small ones share a task.
     #[default]
     Splits,
-    /// A task for each file.
+    /// The stages start afresh for each file.
     Files,
     /// One task reads all the files in order, for this reason.
     OneTask(String),
@@ -92,6 +102,12 @@ impl Phase {
         if stage.input.files.iter().any(|file| file.as_os_str() != "-") {
             return refuse("the driver supplies this tool's input", "give it no FILE");
         }
+        if !stage.input.only.is_empty() && (self.inputs.is_empty() || !self.stages.is_empty()) {
+            return refuse(
+                "--only picks files, and this stage reads none",
+                "give it to the driver",
+            );
+        }
         let learns_alone = stage.heeds_first_rows && !self.stages.is_empty();
         let mut output = stage.describe()?;
         output.columns = self.first_columns.take().or(output.columns);
@@ -145,8 +161,23 @@ impl Phase {
         shipped.join(format!("{}-{index}.side", self.name))
     }
 
-    pub fn files(&self, indexes: &[usize]) -> Vec<&InputFile> {
-        indexes.iter().map(|&index| &self.inputs[index]).collect()
+    pub fn unpacker(&self) -> Result<Unpacker> {
+        let mut unpacker = Unpacker::new(Only::new(&self.only)?);
+        unpacker.takes_any_format = self.foreign().next().is_some_and(|(index, _)| index == 0);
+        Ok(unpacker)
+    }
+
+    /// Whether the rest of this file may be skipped if it is broken, as it can only when it is whole.
+    pub fn may_give_up(&self, file: &InputFile) -> bool {
+        let skips_bad = || {
+            self.stage(0, None).is_ok_and(|it| it.is_some_and(|it| it.rules.tolerance.skips_bad()))
+        };
+        self.provenance == Provenance::OneOfMany && file.size <= SMALL_FILE && skips_bad()
+    }
+
+    /// Copies the list, if the listing still shares it.
+    pub fn input_mut(&mut self, index: usize) -> &mut InputFile {
+        &mut Arc::make_mut(&mut self.inputs)[index]
     }
 
     pub fn input_bytes(&self) -> u64 {
@@ -155,17 +186,29 @@ impl Phase {
 
     /// The files that are not split, as the indexes that each task reads. Only neighbours share
     /// a task, so that the parts keep the order of the input.
-    pub fn batches(&self, split_size: u64) -> Vec<Vec<usize>> {
-        let (mut batches, mut load) = (Vec::<Vec<usize>>::new(), 0);
-        let room = if self.grain == Grain::Splits { split_size } else { u64::MAX };
-        for index in (0..self.inputs.len()).filter(|&index| self.inputs[index].split.is_none()) {
-            let effort = effort(&self.inputs[index]);
-            let fits = self.grain != Grain::Files && load + effort <= room;
-            match batches.last_mut().filter(|batch| fits && batch.last() == Some(&(index - 1))) {
-                Some(batch) => batch.push(index),
-                None => batches.push(vec![index]),
+    pub fn batches(&self, most_effort: u64, most_files: usize) -> Vec<Range<usize>> {
+        let (most_effort, most_files) = match self.grain {
+            Grain::Splits => (most_effort, most_files),
+            Grain::Files => {
+                (most_effort, most_files.min(self.inputs.len().div_ceil(LEAST_FOREIGN_TASKS)))
             }
-            load = effort + if batches[batches.len() - 1].len() > 1 { load } else { 0 };
+            Grain::OneTask(_) => (u64::MAX, usize::MAX),
+        };
+        let (mut batches, mut load) = (Vec::<Range<usize>>::new(), 0);
+        for (index, file) in self.inputs.iter().enumerate().filter(|(_, file)| file.split.is_none())
+        {
+            load += effort(file);
+            match batches.last_mut() {
+                Some(last)
+                    if last.end == index && load <= most_effort && last.len() < most_files =>
+                {
+                    last.end += 1
+                }
+                _ => {
+                    batches.push(index..index + 1);
+                    load = effort(file);
+                }
+            }
         }
         batches
     }
@@ -183,5 +226,6 @@ impl Phase {
 
 /// About how many bytes of plain text would take as long to read.
 pub fn effort(file: &InputFile) -> u64 {
-    file.size * if Codec::by_name(&file.name) == Codec::Plain { 1 } else { 8 }
+    let is_packed = Codec::by_name(&file.name) != Codec::Plain || is_named_as_archive(&file.name);
+    (file.size * if is_packed { 8 } else { 1 }).max(1 << 10)
 }

@@ -251,12 +251,15 @@ mod tests {
     #[test]
     fn only_neighbours_that_fit_a_split_share_a_task() {
         let mut map = plan("convert --input SMALL").unwrap().maps.remove(0);
-        let file = map.inputs[0].clone();
-        map.inputs = [4, 4, 4, 20, 1]
-            .map(|kilobytes| crate::storage::InputFile { size: kilobytes << 10, ..file.clone() })
-            .into();
-        assert_eq!(map.batches(10 << 10), [vec![0, 1], vec![2], vec![3], vec![4]]);
+        let mut files = vec![map.inputs[0].clone(); 5];
+        files
+            .iter_mut()
+            .zip([4, 4, 4, 20, 1])
+            .for_each(|(file, kilobytes)| file.size = kilobytes << 10);
+        map.inputs = files.into();
+        assert_eq!(map.batches(10 << 10, 9), [0..2, 2..3, 3..4, 4..5]);
+        assert_eq!(map.batches(1 << 20, 3), [0..3, 3..5]);
         map.grain = Grain::OneTask(String::new());
-        assert_eq!(map.batches(10 << 10), [[0, 1, 2, 3, 4]]);
+        assert_eq!(map.batches(10 << 10, 3).len(), 1);
     }
 }

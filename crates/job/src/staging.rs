@@ -2,16 +2,18 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use howdah_hadoop::streaming::{escape_glob, split_uri};
-use howdah_record::Result;
 use howdah_record::codec::Codec;
+use howdah_record::{Error, Result};
 
 use crate::publish::Parts;
-use crate::{Location, Phase, Plan, Run, janitor, say};
+use crate::{InputFile, Location, Phase, Plan, Run, janitor, say};
 
 const USUAL_BLOCK: u64 = 128 << 20;
+/// Smaller local files travel together, as each upload costs as much as copying this many bytes.
+const WORTH_A_TRIP: u64 = 256 << 10;
 
 /// Adds our programs to what is shipped, and gives the folder.
 pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
@@ -65,41 +67,75 @@ fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
 
 /// The user's, or else a block of the largest input if that is remote.
 pub fn split_size(run: &Run, map: &Phase) -> Result<u64> {
-    let largest = map.inputs.iter().max_by_key(|file| file.size).map(|file| &file.location);
+    let largest = map.inputs.iter().max_by_key(|file| file.size).map(InputFile::location);
     let block = match (run.options.engine.split_size, largest) {
         (None, Some(Location::Remote(uri))) => {
-            run.storage.fs(&["-stat", "%o", &escape_glob(uri)])?
+            run.storage.fs(&["-stat", "%o", &escape_glob(&uri)])?
         }
         (chosen, _) => return Ok(chosen.map_or(USUAL_BLOCK, |size| size as u64)),
     };
     Ok(block.trim().parse().ok().filter(|&bytes| bytes > 0).unwrap_or(USUAL_BLOCK))
 }
 
-/// Brings the local inputs to where tasks can read them, under names that Hadoop cannot misread.
-pub fn bring_inputs(run: &Run, staging: &Location, map: &mut Phase) -> Result<()> {
-    let (local, brought) = outbox(run, staging, &map.name)?;
-    for (index, file) in map.inputs.iter_mut().enumerate() {
-        let Location::Local(path) = &file.location else { continue };
-        let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
-        file.location = symlink(path, local.join(&name)).map(|()| brought.join(&name))?;
+/// A local folder whose content tasks can read once it has been sent.
+pub struct Outbox {
+    pub local: PathBuf,
+    pub brought: Location,
+}
+
+impl Outbox {
+    pub fn new(run: &Run, staging: &Location, name: &str) -> Result<Self> {
+        let name = format!("inputs-{name}");
+        let local = run.scratch.join(&name);
+        let parent =
+            if staging.is_remote() { staging } else { &Location::Local(run.scratch.clone()) };
+        Ok(fs::create_dir(&local).map(|()| Self { local, brought: parent.join(&name) })?)
     }
-    send(run, &local, &brought)
-}
 
-/// A new local folder, and where tasks will find what is put in it once it has been sent.
-pub fn outbox(run: &Run, staging: &Location, name: &str) -> Result<(PathBuf, Location)> {
-    let name = format!("inputs-{name}");
-    let local = run.scratch.join(&name);
-    let parent = if staging.is_remote() { staging } else { &Location::Local(run.scratch.clone()) };
-    Ok(fs::create_dir(&local).map(|()| (local, parent.join(&name)))?)
-}
-
-pub fn send(run: &Run, local: &Path, brought: &Location) -> Result<()> {
-    let is_needed = brought.is_remote() && !run.options.engine.dry_run;
-    if is_needed && local.read_dir()?.count() > 0 {
-        run.storage.upload(local, brought)
-    } else {
+    /// Adds the local inputs that are large or split, under names that Hadoop cannot misread.
+    pub fn link_large_files(&self, map: &mut Phase) -> Result<()> {
+        for index in 0..map.inputs.len() {
+            let file = &map.inputs[index];
+            let Location::Local(path) = file.location() else { continue };
+            if file.size >= WORTH_A_TRIP || file.split.is_some() {
+                let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
+                symlink(
+                    path.canonicalize().map_err(Error::io(&file.name))?,
+                    self.local.join(&name),
+                )?;
+                map.input_mut(index).move_to(self.brought.join(&name));
+            }
+        }
         Ok(())
+    }
+
+    /// Adds the small local files of a batch, each run of neighbours as one file.
+    pub fn bundle_small_files(
+        &self,
+        run: &Run,
+        batch: &mut [InputFile],
+        number: usize,
+    ) -> Result<()> {
+        let is_small = |file: &InputFile| file.size < WORTH_A_TRIP && !file.location().is_remote();
+        let runs = batch.chunk_by_mut(|one, other| is_small(one) == is_small(other));
+        for (files, count) in runs.filter(|files| is_small(&files[0])).zip(0..) {
+            let name = format!("bundle-{number}-{count}");
+            let mut bundle = io::BufWriter::new(fs::File::create(self.local.join(&name))?);
+            run.storage
+                .read_each(files, &mut |_, bytes, _| Ok(io::copy(bytes, &mut bundle).map(drop)?))?;
+            io::Write::flush(&mut bundle)?;
+            files.iter_mut().for_each(|file| file.move_to(self.brought.join(&name)));
+        }
+        Ok(())
+    }
+
+    pub fn send(&self, run: &Run) -> Result<()> {
+        let is_needed = self.brought.is_remote() && !run.options.engine.dry_run;
+        if is_needed && self.local.read_dir()?.count() > 0 {
+            run.storage.upload(&self.local, &self.brought)
+        } else {
+            Ok(())
+        }
     }
 }
 

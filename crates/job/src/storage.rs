@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::Helper;
 
-/// How many files one command is given, as a command line has a limit.
+/// How many files one command is given, and how long their names may be, as its line has a limit.
 pub const FILES_A_COMMAND: usize = 2000;
+const BYTES_A_COMMAND: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Location {
@@ -52,17 +53,34 @@ impl Location {
     }
 }
 
+/// It is kept small, as a job may have millions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InputFile {
     /// As the user knows it.
     pub name: String,
-    /// Where the engine reads it.
-    pub location: Location,
+    /// Where the engine reads it, unless the name says that. Neighbours that share a place lie
+    /// there one after another.
+    elsewhere: Option<Box<Location>>,
     pub size: u64,
     /// Changes when the file is written to or replaced.
-    pub stamp: String,
+    pub stamp: u64,
     /// `None` if one task reads it all.
-    pub split: Option<Split>,
+    pub split: Option<Box<Split>>,
+}
+
+impl InputFile {
+    pub fn new(name: String, location: Location, size: u64, stamp: u64) -> Self {
+        let elsewhere = (Location::parse(&name) != location).then(|| location.into());
+        Self { name, elsewhere, size, stamp, split: None }
+    }
+
+    pub fn location(&self) -> Location {
+        self.elsewhere.as_deref().cloned().unwrap_or_else(|| Location::parse(&self.name))
+    }
+
+    pub fn move_to(&mut self, location: Location) {
+        self.elsewhere = Some(location.into());
+    }
 }
 
 pub fn changed(name: &str) -> Error {
@@ -70,7 +88,24 @@ pub fn changed(name: &str) -> Error {
     error.advise("run the job again once the file is complete")
 }
 
-type Visit<'a> = dyn FnMut(&InputFile, &mut dyn Read) -> Result<()> + 'a;
+/// Takes a file, its stored bytes, and its path if it has one of its own on this machine.
+type Visit<'a> = dyn FnMut(&InputFile, &mut dyn Read, Option<&Path>) -> Result<()> + 'a;
+
+/// The places that one command can read, from the first file's on, and how many files lie there.
+fn first_run(files: &[InputFile]) -> (Vec<Location>, usize) {
+    let (mut places, mut bytes, mut count) = (Vec::<Location>::new(), 0, 0);
+    for neighbours in files.chunk_by(|a, b| a.elsewhere.is_some() && a.elsewhere == b.elsewhere) {
+        let place = neighbours[0].location();
+        let has_room = places.len() < FILES_A_COMMAND && bytes < BYTES_A_COMMAND;
+        if places.first().is_some_and(|first| !(first.is_remote() && place.is_remote() && has_room))
+        {
+            break;
+        }
+        (bytes, count) = (bytes + neighbours[0].name.len(), count + neighbours.len());
+        places.push(place);
+    }
+    (places, count)
+}
 
 pub struct Storage(pub Hadoop);
 
@@ -86,24 +121,39 @@ impl Storage {
         Ok(String::from_utf8_lossy(&self.start(".".as_ref(), arguments)?.output()?).into())
     }
 
-    /// The stored bytes of one local file, or of remote ones one after another.
-    pub fn open(&self, files: &[&InputFile]) -> Result<Box<dyn Read>> {
-        if let Location::Local(path) = &files[0].location {
-            return Ok(Box::new(File::open(path).map_err(Error::io(&files[0].name))?));
+    /// Starts `hadoop fs` with these words and then these places.
+    fn start_on(&self, words: &[&str], places: &[Location]) -> Result<Helper> {
+        let uris = Vec::from_iter(places.iter().map(|place| escape_glob(&place.uri())));
+        let arguments = words.iter().copied().chain(uris.iter().map(String::as_str));
+        self.start(".".as_ref(), &Vec::from_iter(arguments))
+    }
+
+    /// The bytes in one local place, or in remote ones one after another.
+    fn open_places(&self, places: &[Location], name: &str) -> Result<Box<dyn Read>> {
+        match places {
+            [Location::Local(path)] => Ok(Box::new(File::open(path).map_err(Error::io(name))?)),
+            _ => Ok(Box::new(self.start_on(&["-cat"], places)?)),
         }
-        let uris: Vec<_> = files.iter().map(|file| escape_glob(&file.location.uri())).collect();
-        let arguments: Vec<_> = ["-cat"].into_iter().chain(uris.iter().map(|uri| &**uri)).collect();
-        Ok(Box::new(self.start(".".as_ref(), &arguments)?))
+    }
+
+    /// The stored bytes of a file that has a place of its own.
+    pub fn open(&self, file: &InputFile) -> Result<Box<dyn Read>> {
+        self.open_places(&[file.location()], &file.name)
     }
 
     /// Shows `visit` the stored bytes of each file in turn, which must be as many as were listed.
-    pub fn read_each(&self, files: &[&InputFile], visit: &mut Visit) -> Result<()> {
-        let runs = files.chunk_by(|a, b| a.location.is_remote() && b.location.is_remote());
-        for run in runs.flat_map(|run| run.chunks(FILES_A_COMMAND)) {
-            let mut stream = self.open(run)?;
+    pub fn read_each(&self, mut files: &[InputFile], visit: &mut Visit) -> Result<()> {
+        while let (places, count @ 1..) = first_run(files) {
+            let run = files.split_off(..count).unwrap_or_default();
+            let mut stream = self.open_places(&places, &run[0].name)?;
+            if let ([file], [Location::Local(path)]) = (run, &places[..]) {
+                // Its stamp will show if it has grown, and a zip is not read from this stream.
+                visit(file, &mut Exactly(stream.take(file.size), &file.name), Some(path))?;
+                continue;
+            }
             for file in run {
                 let mut bytes = Exactly(stream.by_ref().take(file.size), &file.name);
-                visit(file, &mut bytes)?;
+                visit(file, &mut bytes, None)?;
                 io::copy(&mut bytes, &mut io::sink())?;
             }
             if stream.read(&mut [0])? > 0 {
@@ -111,6 +161,16 @@ impl Storage {
             }
         }
         Ok(())
+    }
+
+    /// When remote files were last written, in milliseconds, a line for each.
+    pub fn exact_times(&self, mut files: &[InputFile]) -> Result<Vec<u8>> {
+        let mut times = Vec::new();
+        while let (places, count @ 1..) = first_run(files) {
+            times.extend(self.start_on(&["-stat", "%Y"], &places)?.output()?);
+            files = &files[count..];
+        }
+        Ok(times)
     }
 
     pub fn create(&self, location: Location) -> NewFile<'_> {
@@ -213,18 +273,21 @@ mod tests {
     }
 
     #[test]
-    fn a_file_of_another_size_than_was_listed_is_an_error() {
+    fn neighbours_in_one_place_are_cut_by_their_sizes_which_must_add_up() {
         let stored = tempfile::NamedTempFile::new().unwrap();
         fs::write(&stored, "abc").unwrap();
-        for (size, expected) in [(2, Err(changed("f"))), (3, Ok(())), (4, Err(changed("f")))] {
-            let location = Location::Local(stored.path().into());
-            let file =
-                InputFile { name: "f".into(), location, size, stamp: String::new(), split: None };
-            assert_eq!(
-                Storage(howdah_hadoop::installation::Hadoop::new(&[], false))
-                    .read_each(&[&file], &mut |_, _| Ok(())),
-                expected
-            );
+        let storage = Storage(Hadoop::new(&[], false));
+        for (size, expected) in
+            [(1, Err(changed("g"))), (2, Ok("a,bc,".into())), (3, Err(changed("g")))]
+        {
+            let file = |name: &str, size| {
+                InputFile::new(name.into(), Location::Local(stored.path().into()), size, 0)
+            };
+            let mut texts = String::new();
+            let read = storage.read_each(&[file("f", 1), file("g", size)], &mut |_, bytes, _| {
+                Ok(bytes.read_to_string(&mut texts).map(|_| texts.push(','))?)
+            });
+            assert_eq!(read.map(|()| texts), expected);
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Finds out what a plan needs to know: the files, the commands, and what the first rows settle.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use howdah_record::codec::{Codec, unpack};
-use howdah_record::{Ending, Error, Input, Kind, Output, Result, Runner, Slice, quote};
+use howdah_record::codec::Codec;
+use howdah_record::files::{Only, Packing, Stored, Unpacker, is_named_as_archive, peek};
+use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
 use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
 
@@ -32,16 +34,26 @@ impl Survey {
         let finish = options.finish.as_ref().map(|text| parse(text, false)).transpose()?;
         let mut survey = Self { group, finish, ..Self::default() };
         for source in &options.sources {
-            let listing = Listing::of(&source.paths, storage)?;
+            let mut listing = Listing::of(&source.paths, storage)?;
             let commands = source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
             let mut map = empty_map(source.name, &commands, options);
-            (map.inputs, map.next.input) = (listing.files.clone(), listing.schema(storage)?);
+            (map.provenance, map.next.input) =
+                (Provenance::among(listing.files.len()), listing.schema(storage)?);
             let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
                 (Some(Command::Ours(words)), _) => Some(words.clone()),
                 (None, Some((join, _))) => Some(plan::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
+            let stage =
+                first.as_ref().map(|words| howdah_tools::stage(words, &map.next)).transpose()?;
+            map.only =
+                vec![options.only.clone(), stage.map(|it| it.input.only).unwrap_or_default()];
+            let only = Only::new(&map.only)?;
+            Arc::make_mut(&mut listing.files)
+                .retain(|file| only.may_hold(&file.name, map.provenance));
+            only.check_total(listing.files.len() as u64)?;
+            map.inputs = listing.files.clone();
             first.map(|words| learn_head(&words, &mut map, storage, shipped)).transpose()?;
             survey.maps.push((map, commands));
             survey.listings.push(listing);
@@ -80,25 +92,31 @@ fn learn_head(words: &[String], map: &mut Phase, storage: &Storage, shipped: &Pa
         setting.side_file = SideFile::At(find_side_file(named, shipped)?);
     }
     let mut runner = howdah_tools::stage(words, &setting)?.start(Output::nowhere(), None)?;
-    for file in map.inputs.iter().filter(|file| file.size > 0) {
-        if read_first_row(file, storage, &mut runner)? {
-            map.next.precedent = runner.reader.precedent();
-            map.first_columns = runner.out.columns;
-            break;
-        }
+    let (mut unpacker, provenance) = (Unpacker::new(Only::new(&map.only)?), map.provenance);
+    let searched = storage.read_each(&map.inputs, &mut |InputFile { name, .. }, bytes, path| {
+        unpacker.read(Stored { name, bytes, path, provenance }, &mut |file| {
+            let enough = Error::new(Kind::ClosedPipe, "the first row has been read");
+            if read_first_row(file, &mut runner)? { Err(enough) } else { Ok(()) }
+        })
+    });
+    if searched.as_ref().is_err_and(|error| error.kind == Kind::ClosedPipe) {
+        map.next.precedent = runner.reader.precedent();
+        map.first_columns = runner.out.columns;
+        return Ok(());
     }
-    Ok(())
+    searched
 }
 
 /// Gives whether the file has one. Any fault after it is the job's to report.
-fn read_first_row(file: &InputFile, storage: &Storage, runner: &mut Runner) -> Result<bool> {
+fn read_first_row(mut file: Input, runner: &mut Runner) -> Result<bool> {
     let (name, mut head) = (&file.name, Vec::new());
-    let mut content = Input::unpacked(name, storage.open(&[file])?)?.feed;
     for size in HEAD_SIZES {
-        let fetched = content.by_ref().take((size - head.len()) as u64).read_to_end(&mut head);
+        let fetched = file.feed.by_ref().take((size - head.len()) as u64).read_to_end(&mut head);
         let is_all = fetched.is_ok() && head.len() < size;
-        let ending = if is_all { Ending::File } else { Ending::Split };
-        let read = runner.read(Input::piece(name, Slice(&head[..], ending), None, None));
+        let read = runner.read(match is_all {
+            true => Input { provenance: file.provenance, ..Input::whole(name, &head[..]) },
+            false => Input::piece(name, Slice(&head[..], Ending::Split), None, None),
+        });
         if runner.reader.precedent().is_some() || runner.pump.tally.good > 0 {
             return Ok(true);
         }
@@ -112,30 +130,52 @@ fn read_first_row(file: &InputFile, storage: &Storage, runner: &mut Runner) -> R
 
 /// Guesses where to cut each file that is larger than a split, if the engine can split it.
 pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool) -> Result<()> {
+    if map.grain != Grain::Splits {
+        return Ok(());
+    }
+    // A dry run has not made a join's table, which the guess does not need.
+    let shipped = Some(&*run.shipped).filter(|_| !run.options.engine.dry_run);
+    let first_stage =
+        |shipped| map.stage(0, shipped).map(|it| it.expect("a foreign one gets whole files"));
+    let only = Only::new(&map.only)?;
     let can_split = |file: &InputFile| match Codec::by_name(&file.name) {
-        Codec::Plain => on_hadoop || !file.location.is_remote(),
+        _ if is_named_as_archive(&file.name) || !only.picks(&file.name) => false,
+        Codec::Plain => on_hadoop || !file.location().is_remote(),
         codec => on_hadoop && codec == Codec::Bzip2,
     };
-    let try_file = |file: &InputFile| {
-        let stored = run.storage.open(&[file])?;
-        let (codec, content) = unpack(&file.name, stored).map_err(Error::io(&file.name))?;
-        // A dry run has not made a join's table, which the guess does not need.
-        let shipped = Some(&*run.shipped).filter(|_| !run.options.engine.dry_run);
-        match map.stage(0, shipped)?.filter(|_| codec == Codec::by_name(&file.name)) {
-            Some(stage) => guess::guess(&file.name, codec, content, stage),
-            None => Ok(Err("it is not packed as its name says")),
+    let try_file = |file: &InputFile| match text_of(file, &run.storage)? {
+        Some(text) => {
+            guess::guess(&file.name, Codec::by_name(&file.name), text, first_stage(shipped)?)
         }
+        None => Ok(Err("it is not what its name says")),
     };
-    let is_large = |file: &InputFile| map.grain == Grain::Splits && file.size > split_size;
-    let guess = |file| (is_large(file) && can_split(file)).then(|| try_file(file));
-    let guesses: Vec<_> = map.inputs.par_iter().map(guess).collect();
-    for (file, guessed) in map.inputs.iter_mut().zip(guesses) {
-        match guessed.transpose()? {
-            Some(Err(reason)) => keep_whole(file, reason),
-            guessed => file.split = guessed.and_then(|split| split.ok()),
+    let large =
+        map.inputs.iter().enumerate().filter(|(_, file)| file.size > split_size && can_split(file));
+    let guesses: Vec<_> = Vec::from_iter(large)
+        .into_par_iter()
+        .map(|(index, file)| (index, try_file(file)))
+        .collect();
+    for (index, guessed) in guesses {
+        match guessed? {
+            Ok(split) => map.input_mut(index).split = Some(split.into()),
+            Err(reason) => keep_whole(map.input_mut(index), reason),
         }
     }
     Ok(())
+}
+
+/// The content of a file, if that is text, and is packed as Hadoop will take it to be.
+fn text_of(file: &InputFile, storage: &Storage) -> Result<Option<impl Read + use<>>> {
+    let (mut bytes, codec) = (storage.open(file)?, Codec::by_name(&file.name));
+    let compression = (codec != Codec::Plain).then_some((Packing::Compressed(codec), codec));
+    for (expected, codec) in compression.into_iter().chain([(Packing::Text, Codec::Plain)]) {
+        let head = peek(&mut bytes).map_err(Error::reading(&file.name))?;
+        if Packing::of("", &head) != expected {
+            return Ok(None);
+        }
+        bytes = codec.unpack(Cursor::new(head).chain(bytes))?;
+    }
+    Ok(Some(bytes))
 }
 
 pub fn keep_whole(file: &mut InputFile, reason: &str) {

@@ -6,19 +6,22 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use howdah_record::{Account, Ending, Error, Input, Kind, Output, Result, Stop, Tally, quote};
+use howdah_record::files::Stored;
+use howdah_record::{Account, Ending, Error, Input, Kind, Output, Provenance, Result, Stop, quote};
 use howdah_tools::{Progress, Scope};
 
 use crate::storage::NewFile;
-use crate::{InputFile, Phase, Storage};
+use crate::{Grain, InputFile, Phase, Storage};
 
 /// Takes one input after another.
 pub type Intake<'a> = dyn FnMut(Input) -> Result<Stop> + 'a;
-/// Hands a task its input.
-pub type Supply<'a> = Box<dyn FnOnce(&mut Intake) -> Result<()> + 'a>;
+/// Hands a task its input, and gives what that adds to the first stage's account.
+pub type Supply<'a> = Box<dyn FnOnce(&mut Intake) -> Result<Account> + 'a>;
 pub type Sink<'a> = Box<dyn Write + Send + 'a>;
 /// What a thread ends with: the first stage that it has an account of, and its accounts.
 type Ended = (usize, Result<Vec<Account>>);
+
+const AT_THE_END: Stop = Stop { context: None, complete: true, ending: Ending::File };
 
 pub struct Task<'a> {
     pub phase: &'a Phase,
@@ -27,28 +30,65 @@ pub struct Task<'a> {
 }
 
 /// Feeds a task whole files in order, each with its own name, codec, encoding and header.
-pub fn files<'a>(files: Vec<&'a InputFile>, storage: &'a Storage, bar: &'a Progress) -> Supply<'a> {
+pub fn files<'a>(
+    map: &'a Phase,
+    files: &'a [InputFile],
+    storage: &'a Storage,
+    bar: &'a Progress,
+) -> Supply<'a> {
     Box::new(move |intake| {
-        storage.read_each(&files, &mut |file, stored| {
-            intake(Input::unpacked(&file.name, bar.watch(stored))?).map(drop)
-        })
+        let (mut unpacker, provenance) = (map.unpacker()?, map.provenance);
+        storage.read_each(files, &mut |InputFile { name, .. }, stored, path| {
+            let stored = Stored { name, bytes: &mut bar.watch(stored), path, provenance };
+            unpacker.read(stored, &mut |Input { name, feed, provenance, .. }| {
+                intake(Input { provenance, ..Input::whole(name, bar.keep_alive(feed)) }).map(drop)
+            })
+        })?;
+        Ok(unpacker.account())
     })
 }
 
 /// Feeds a phase or a stage bytes that are no file.
 pub fn stream<'a>(reader: &str, bytes: impl Read + 'a) -> Supply<'a> {
     let name = format!("the input of the {reader}");
-    Box::new(|intake| intake(Input::whole(name, bytes)).map(drop))
+    only(Input { provenance: Provenance::Stream, ..Input::whole(name, bytes) })
+}
+
+fn only(input: Input) -> Supply {
+    Box::new(|intake| intake(input).map(|_| Account::default()))
+}
+
+/// What a supply gives for a piece of a split file.
+pub fn one_piece() -> Account {
+    let mut account = Account::default();
+    account.tally.files = 1;
+    account
 }
 
 /// Says which file a foreign command failed on, if its task had only one.
-pub fn blame(problem: Error, map: &Phase, batch: &[usize]) -> Error {
-    if let [only] = batch { problem.in_file(&map.inputs[*only].name) } else { problem }
+pub fn blame(problem: Error, files: &[InputFile]) -> Error {
+    if let [only] = files { problem.in_file(&only.name) } else { problem }
 }
 
 impl Task<'_> {
     /// Gives an account for each stage.
-    pub fn run(&self, supply: Supply, part: Sink) -> Result<Vec<Account>> {
+    pub fn run(&self, supply: Supply, mut part: Sink) -> Result<Vec<Account>> {
+        if self.phase.grain != Grain::Files {
+            return self.run_stages(supply, part);
+        }
+        let mut totals = vec![Account::default(); self.phase.stages.len()];
+        let supplied = supply(&mut |input| {
+            let name = input.name.clone();
+            let accounts = self.run_stages(only(input), Box::new(&mut part));
+            let accounts = accounts.map_err(|problem| problem.in_file(&name))?;
+            totals.iter_mut().zip(accounts).for_each(|(total, own)| total.merge(own));
+            Ok(AT_THE_END)
+        })?;
+        totals[0].merge(supplied);
+        Ok(totals)
+    }
+
+    fn run_stages(&self, supply: Supply, part: Sink) -> Result<Vec<Account>> {
         let has_failed = AtomicBool::new(false);
         let mut ended = std::thread::scope(|scope| self.connect(supply, part, &has_failed, scope))?;
         ended.sort_by_key(|(stage, _)| *stage);
@@ -153,14 +193,17 @@ impl Task<'_> {
             runner = start(index, Output::into_stage(runner))?;
         }
         runner.judges_files = stages.start == 0 || self.sees_everything();
-        supply(&mut |input| runner.read(input)).and_then(|()| runner.finish())
+        let supplied = supply(&mut |input| runner.read(input))?;
+        let mut accounts = runner.finish()?;
+        accounts[0].merge(supplied);
+        Ok(accounts)
     }
 
     /// Copies and counts the lines that go to a foreign first stage, or come from a last one.
     fn relay(&self, is_first: bool, supply: Supply, mut sink: Sink) -> Result<Account> {
         let (mut buffer, mut lines, mut missing) = (vec![0; 128 << 10], 0, "");
         let mut write = |bytes: &[u8]| sink.write_all(bytes).map_err(Error::writing);
-        supply(&mut |Input { name, mut feed, .. }| {
+        let mut account = supply(&mut |Input { name, mut feed, .. }| {
             // A text file with no last line break does not run into the next.
             write(missing.as_bytes())?;
             let (mut is_line_open, mut is_text) = (false, true);
@@ -172,11 +215,11 @@ impl Task<'_> {
             }
             lines += u64::from(is_line_open);
             missing = if is_line_open && is_text { "\n" } else { "" };
-            Ok(Stop { context: None, complete: true, ending: Ending::File })
+            Ok(AT_THE_END)
         })?;
         // Nor does one task's part.
         write(if is_first || self.sees_everything() { b"" } else { missing.as_bytes() })?;
-        let (good, written) = if is_first { (lines, 0) } else { (0, lines) };
-        Ok(Account { tally: Tally { good, written, ..Tally::default() }, ..Account::default() })
+        *(if is_first { &mut account.tally.good } else { &mut account.tally.written }) = lines;
+        Ok(account)
     }
 }

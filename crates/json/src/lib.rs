@@ -5,6 +5,7 @@
 
 mod constants;
 mod extent;
+mod heritage;
 mod outline;
 mod path;
 mod picker;
@@ -19,6 +20,7 @@ mod survey;
 pub mod text;
 mod vector;
 
+pub use heritage::{Heritage, MOST_INHERITED_BYTES, With};
 pub use outline::Outline;
 pub use path::{Segment, simple_path};
 pub use picker::Picker;

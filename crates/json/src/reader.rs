@@ -1,5 +1,7 @@
 //! Streams records out of any sequence of JSON values.
 
+mod inherit;
+
 use std::ops::Range;
 
 use howdah_record::lines::first_line;
@@ -14,7 +16,9 @@ use serde_json::{Value, json};
 use crate::selection::{Role, member_reach};
 use crate::siblings::Siblings;
 use crate::survey::Survey;
-use crate::{Picker, Segment, Selection, constants, extent, prefix, raw, recover, text, vector};
+use crate::{
+    Heritage, Picker, Segment, Selection, constants, extent, prefix, raw, recover, text, vector,
+};
 
 /// What starts each value in a text sequence of RFC 7464.
 const RECORD_SEPARATOR: u8 = 0x1E;
@@ -43,6 +47,8 @@ pub trait RecordSink {
     fn start(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
     }
+
+    fn name_file(&mut self, _path: Option<&str>) {}
 
     fn record(&mut self, record: Record, out: &mut Output) -> Result<()>;
 
@@ -77,7 +83,11 @@ struct Wrapper {
 enum Expects {
     FirstItem,
     Item,
-    Value { is_on_path: bool },
+    /// `leads` has a bit for each path of `--with` that the member's name goes on with.
+    Value {
+        is_on_path: bool,
+        leads: u64,
+    },
     Comma,
 }
 
@@ -94,6 +104,9 @@ pub struct JsonReader<S> {
     siblings: Siblings,
     /// A line's record, with its prefix.
     rewritten: Vec<u8>,
+    heritage: Heritage,
+    /// A record, with the members of `--with`.
+    extended: Vec<u8>,
 }
 
 impl<S: RecordSink> JsonReader<S> {
@@ -110,6 +123,8 @@ impl<S: RecordSink> JsonReader<S> {
             survey: Survey::default(),
             siblings: Siblings::default(),
             rewritten: Vec::new(),
+            heritage: Heritage::default(),
+            extended: Vec::new(),
         }
     }
 
@@ -134,9 +149,10 @@ impl<S: RecordSink> JsonReader<S> {
         let depth = self.wrappers.len();
         match if is_on_path { self.selection.role(bytes, depth, ahead) } else { Role::Ignored } {
             Role::Record => self.record(bytes, ahead, out),
+            Role::Undecided => Ok(Step::More),
+            role if !self.heritage.is_empty() => self.inherit(bytes, role, ahead),
             Role::Wrapper => self.enter(bytes, true),
             Role::Ignored => self.ignore(bytes, ahead),
-            Role::Undecided => Ok(Step::More),
         }
     }
 
@@ -171,17 +187,31 @@ impl<S: RecordSink> JsonReader<S> {
             if found.is_empty() {
                 return Ok(Step::Pass(len));
             }
-            found
-                .into_iter()
-                .try_for_each(|text| self.sink.record(Record { text, picked: None }, out))
+            found.into_iter().try_for_each(|text| self.hand_on(text, false, out))
         } else {
-            self.sink.record(Record { text, picked: is_picked.then_some(&self.spans[..]) }, out)
+            self.hand_on(text, is_picked, out)
         };
         if self.member().is_some() {
             self.siblings.note_record();
         }
         self.survey.has_records = true;
         taken.map(|()| Step::Record(len)).map_err(Fault::in_record(len))
+    }
+
+    #[inline]
+    fn hand_on(&mut self, text: &[u8], is_picked: bool, out: &mut Output) -> Result<()> {
+        let (text, is_picked) = if self.heritage.is_empty() {
+            (text, is_picked)
+        } else {
+            self.extended.clear();
+            self.heritage.extend(text, &mut self.extended)?;
+            let is_fast = self.route == Route::Vector;
+            (
+                &self.extended[..],
+                is_fast && self.picker.pick(&self.extended, &mut self.spans).is_some(),
+            )
+        };
+        self.sink.record(Record { text, picked: is_picked.then_some(&self.spans[..]) }, out)
     }
 
     #[inline(never)]
@@ -254,7 +284,7 @@ impl<S: RecordSink> JsonReader<S> {
             return Err(unexpected(bytes, 0, "a member's name"));
         }
         let len = extent::value_len(bytes, ahead)
-            .map_err(|fault| Fault::new(fault.error, fault.at, Recovery::Impossible))?;
+            .map_err(|fault| Fault::new(fault.error, fault.at, Recovery::Lost))?;
         let Some(len) = len else { return Ok(Step::More) };
         let colon = skip_space(bytes, len);
         match bytes.get(colon) {
@@ -264,6 +294,7 @@ impl<S: RecordSink> JsonReader<S> {
         }
         let name = text::decode(raw::string_body(&bytes[..len]).unwrap_or_default());
         let depth = self.wrappers.len() - 1;
+        let leads = if self.heritage.is_empty() { 0 } else { self.leads(&name) };
         let wrapper = &mut self.wrappers[depth];
         let is_on_path = match (&self.selection, self.selection.segment(depth)) {
             (Selection::Member(member), _) if name == member.as_bytes() => {
@@ -283,7 +314,8 @@ impl<S: RecordSink> JsonReader<S> {
         if wrapper.may_hold_records {
             self.survey.note_name(&name);
         }
-        wrapper.expects = Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records };
+        wrapper.expects =
+            Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records, leads };
         Ok(Step::Pass(colon + 1))
     }
 
@@ -303,6 +335,7 @@ impl<S: RecordSink> JsonReader<S> {
                 self.survey.has_empty_list |=
                     wrapper.expects == Expects::FirstItem && is_list && wrapper.may_hold_records;
                 self.wrappers.pop();
+                self.heritage.leave(depth)?;
                 if self.member().is_some() {
                     self.siblings.leave();
                 }
@@ -315,7 +348,7 @@ impl<S: RecordSink> JsonReader<S> {
             Expects::Comma => {
                 Err(unexpected(bytes, 0, &format!("a comma or {}", char::from(closer))))
             }
-            Expects::Value { is_on_path } => self.value(bytes, is_on_path, ahead, out),
+            Expects::Value { is_on_path, .. } => self.value(bytes, is_on_path, ahead, out),
             _ if wrapper.is_object => self.member_name(bytes, ahead),
             _ => {
                 let is_other = matches!(self.selection.segment(depth), Some(Segment::Index(wanted)) if *wanted != wrapper.index);
@@ -330,7 +363,7 @@ fn unexpected(bytes: &[u8], at: usize, expected: &str) -> Box<Fault> {
         "invalid JSON between records: expected {expected}, found {}",
         quote(&bytes[at..=at])
     );
-    Fault::new(Error::data(problem), at, Recovery::Impossible)
+    Fault::new(Error::data(problem), at, Recovery::Lost)
 }
 
 impl<S: RecordSink> Reader for JsonReader<S> {
@@ -338,11 +371,18 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         self.sink.start(out)
     }
 
+    fn name_file(&mut self, path: Option<&str>) {
+        self.heritage.name_file(path);
+        self.sink.name_file(path);
+    }
+
     fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
         self.is_mid_file = state.is_some();
-        let (wrappers, levels) = state.map(<_>::deserialize).transpose()?.unwrap_or_default();
+        let (wrappers, levels, frames) =
+            state.map(<_>::deserialize).transpose()?.unwrap_or_default();
         self.wrappers = wrappers;
         self.siblings.open(levels);
+        self.heritage.open(frames);
         Ok(())
     }
 
@@ -377,7 +417,7 @@ impl<S: RecordSink> Reader for JsonReader<S> {
     }
 
     fn state(&self) -> Value {
-        json!((&self.wrappers, self.siblings.state()))
+        json!((&self.wrappers, self.siblings.state(), &self.heritage.frames))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -394,13 +434,13 @@ impl<S: RecordSink> Reader for JsonReader<S> {
 
     fn take_lacks(&mut self) -> Vec<Lack> {
         let own = self.survey.take_lack(&self.selection);
-        own.into_iter().chain(self.sink.take_lacks()).collect()
+        own.into_iter().chain(self.heritage.take_lacks()).chain(self.sink.take_lacks()).collect()
     }
 
     fn findings(&self) -> Vec<Finding> {
         let siblings = self.member().and_then(|member| self.siblings.finding(member));
         let own = self.survey.finding(&self.selection).into_iter().chain(siblings);
-        own.chain(self.sink.findings()).collect()
+        own.chain(self.heritage.findings()).chain(self.sink.findings()).collect()
     }
 
     fn clashes(&self) -> Vec<Clash> {

@@ -2,13 +2,18 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use bzip2::bufread::BzDecoder;
+use flate2::bufread::{GzDecoder, ZlibDecoder};
+use liblzma::bufread::XzDecoder;
+use liblzma::stream::{CONCATENATED, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 /// Hadoop writes blocks of 256 KiB unless it is told otherwise.
 const LARGEST_BLOCK: usize = 64 << 20;
+/// `xz -9` needs 65 MiB.
+const MOST_XZ_MEMORY: u64 = 300 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Codec {
@@ -16,97 +21,131 @@ pub enum Codec {
     Gzip,
     Bzip2,
     Zstd,
+    Xz,
     Deflate,
     Snappy,
     Lz4,
 }
 
-const EXTENSIONS: [(&str, Codec); 6] = [
+const EXTENSIONS: [(&str, Codec); 7] = [
     (".gz", Codec::Gzip),
     (".bz2", Codec::Bzip2),
     (".zst", Codec::Zstd),
+    (".xz", Codec::Xz),
     (".deflate", Codec::Deflate),
     (".snappy", Codec::Snappy),
     (".lz4", Codec::Lz4),
 ];
 
-/// `?` stands for any byte.
-const SIGNATURES: [(&[u8], Codec); 3] =
-    [(b"\x1F\x8B", Codec::Gzip), (b"BZh?1AY&SY", Codec::Bzip2), (b"\x28\xB5\x2F\xFD", Codec::Zstd)];
-
 impl Codec {
-    /// What Hadoop takes the file for.
+    /// What the ending of a name says.
     pub fn by_name(name: &str) -> Self {
-        let name = name.to_ascii_lowercase();
-        EXTENSIONS.iter().find(|(end, _)| name.ends_with(end)).map_or(Self::Plain, |known| known.1)
+        EXTENSIONS
+            .iter()
+            .find(|(end, _)| has_ending(name, end))
+            .map_or(Self::Plain, |known| known.1)
+    }
+
+    pub fn by_signature(head: &[u8]) -> Option<Self> {
+        Some(match head {
+            [0x1F, 0x8B, ..] => Self::Gzip,
+            // A block follows, or the end of an empty stream.
+            [b'B', b'Z', b'h', _, rest @ ..]
+                if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P\x90") =>
+            {
+                Self::Bzip2
+            }
+            // The second is a frame to pass over, with which pzstd starts.
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Self::Zstd,
+            [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Self::Xz,
+            _ => return None,
+        })
     }
 
     pub fn extension(self) -> &'static str {
         EXTENSIONS.iter().find(|known| known.1 == self).map_or("", |known| known.0)
     }
-}
 
-/// The content of a file, whose first bytes count for more than its name.
-pub fn unpack<'a>(
-    name: &str,
-    mut bytes: impl Read + 'a,
-) -> io::Result<(Codec, Box<dyn Read + 'a>)> {
-    let fits = |signature: &[u8], head: &[u8]| {
-        signature.iter().zip(head).all(|(wanted, byte)| wanted == byte || *wanted == b'?')
-    };
-    // A byte at a time, so that someone who types a short line is not kept waiting.
-    let mut head = Vec::new();
-    let codec = loop {
-        match SIGNATURES.iter().find(|(signature, _)| fits(signature, &head)) {
-            Some((signature, codec)) if signature.len() == head.len() => break *codec,
-            Some(_) if bytes.by_ref().take(1).read_to_end(&mut head)? > 0 => {}
-            _ => break Codec::by_name(name),
-        }
-    };
-    let bytes = Cursor::new(head).chain(bytes);
-    let buffered = |bytes| BufReader::with_capacity(64 << 10, bytes);
-    let content: Box<dyn Read> = match codec {
-        Codec::Plain => return Ok((codec, Box::new(bytes))),
-        Codec::Gzip => Box::new(MultiGzDecoder::new(buffered(bytes))),
-        Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(bytes))),
-        Codec::Zstd => Box::new(zstd::Decoder::new(bytes)?),
-        Codec::Deflate => Box::new(ZlibStreams(Some(ZlibDecoder::new(buffered(bytes))))),
-        Codec::Snappy | Codec::Lz4 => {
-            Box::new(HadoopBlocks { codec, packed: buffered(bytes), block: Cursor::default() })
-        }
-    };
-    Ok((codec, Box::new(Unpacked(codec, content))))
-}
-
-/// Tells damage to the data from a failure to read it.
-struct Unpacked<R>(Codec, R);
-
-impl<R: Read> Read for Unpacked<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.read(buffer).map_err(|error| {
-            let is_ours = error.get_ref().is_some_and(|inner| inner.is::<Error>());
-            if is_ours || error.raw_os_error().is_some() {
-                return error;
+    /// The content of the stored bytes.
+    pub fn unpack<'a>(self, stored: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+        let buffered = |stored| BufReader::with_capacity(64 << 10, stored);
+        let content: Box<dyn Read> = match self {
+            Self::Plain => return Ok(Box::new(stored)),
+            Self::Gzip => Streams::boxed(buffered(stored), GzDecoder::new, GzDecoder::into_inner),
+            Self::Bzip2 => Streams::boxed(buffered(stored), BzDecoder::new, BzDecoder::into_inner),
+            Self::Deflate => {
+                Streams::boxed(buffered(stored), ZlibDecoder::new, ZlibDecoder::into_inner)
             }
-            Error::data(format!("not a whole {} file: {error}", self.0.extension()))
-                .advise("is it damaged, cut short or misnamed?")
-                .into()
-        })
+            Self::Zstd => Box::new(zstd::Decoder::new(stored)?),
+            Self::Xz => {
+                let stream = Stream::new_stream_decoder(MOST_XZ_MEMORY, CONCATENATED)?;
+                Box::new(XzDecoder::new_stream(buffered(stored), stream))
+            }
+            Self::Snappy | Self::Lz4 => Box::new(HadoopBlocks {
+                codec: self,
+                packed: buffered(stored),
+                block: Cursor::default(),
+            }),
+        };
+        Ok(Box::new(Unpacked(self.extension(), content)))
     }
 }
 
-/// Files that were joined with `cat` hold one stream after another.
-struct ZlibStreams<R>(Option<ZlibDecoder<R>>);
+/// In any letter case.
+pub fn has_ending(name: &str, ending: &str) -> bool {
+    let start = name.len().saturating_sub(ending.len());
+    name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+}
 
-impl<R: BufRead> Read for ZlibStreams<R> {
+/// A name less the ending that its codec gave it.
+pub fn bare_name(name: &str) -> &str {
+    &name[..name.len() - Codec::by_name(name).extension().len()]
+}
+
+/// Tells damage to a file with this extension from a failure to read it.
+pub(crate) fn damage(extension: &str, error: io::Error) -> Error {
+    let is_ours = error.get_ref().is_some_and(|inner| inner.is::<Error>());
+    if is_ours || error.raw_os_error().is_some() {
+        return error.into();
+    }
+    Error::data(format!("not a whole {extension} file: {error}"))
+        .advise("is it damaged, cut short or misnamed?")
+}
+
+/// What a decoder gives for a file with this extension.
+pub(crate) struct Unpacked<R>(pub &'static str, pub R);
+
+impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(stream) = &mut self.0 {
-            match stream.read(buffer)? {
-                0 if !buffer.is_empty() && !stream.get_mut().fill_buf()?.is_empty() => {
-                    self.0 = self.0.take().map(|ended| ZlibDecoder::new(ended.into_inner()));
-                }
-                len => return Ok(len),
+        self.1.read(buffer).map_err(|error| damage(self.0, error).into())
+    }
+}
+
+/// Files that were joined with `cat` hold one stream after another, and those that were written
+/// in whole blocks, as for a tape, end with zeros.
+struct Streams<R, D> {
+    decoder: Option<D>,
+    start: fn(R) -> D,
+    end: fn(D) -> R,
+}
+
+impl<'a, R: BufRead + 'a, D: Read + 'a> Streams<R, D> {
+    fn boxed(stored: R, start: fn(R) -> D, end: fn(D) -> R) -> Box<dyn Read + 'a> {
+        Box::new(Self { decoder: Some(start(stored)), start, end })
+    }
+}
+
+impl<R: BufRead, D: Read> Read for Streams<R, D> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(decoder) = self.decoder.as_mut().filter(|_| !buffer.is_empty()) {
+            if let len @ 1.. = decoder.read(buffer)? {
+                return Ok(len);
             }
+            let Some(mut rest) = self.decoder.take().map(self.end) else { break };
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                rest.consume(zeros);
+            }
+            self.decoder = (!rest.fill_buf()?.is_empty()).then(|| (self.start)(rest));
         }
         Ok(0)
     }
@@ -172,6 +211,7 @@ mod tests {
             Codec::Gzip => all(flate2::read::GzEncoder::new(TEXT, Default::default())),
             Codec::Bzip2 => all(bzip2::read::BzEncoder::new(TEXT, Default::default())),
             Codec::Zstd => zstd::encode_all(TEXT, 1).unwrap(),
+            Codec::Xz => all(liblzma::read::XzEncoder::new(TEXT, 1)),
             Codec::Deflate => all(flate2::read::ZlibEncoder::new(TEXT, Default::default())),
             Codec::Snappy => block(snap::raw::Encoder::new().compress_vec(TEXT).unwrap()),
             Codec::Lz4 => block(lz4_flex::block::compress(TEXT)),
@@ -180,7 +220,8 @@ mod tests {
 
     fn content(name: &str, bytes: &[u8]) -> Result<Vec<u8>> {
         let mut content = Vec::new();
-        unpack(name, bytes)?.1.read_to_end(&mut content)?;
+        let codec = Codec::by_signature(bytes).unwrap_or(Codec::by_name(name));
+        codec.unpack(bytes)?.read_to_end(&mut content)?;
         Ok(content)
     }
 
@@ -197,9 +238,18 @@ mod tests {
     }
 
     #[test]
+    fn zeros_may_follow_a_stream_but_nothing_else() {
+        for codec in [Codec::Gzip, Codec::Bzip2, Codec::Xz] {
+            let padded = [packed(codec), vec![0; 512]].concat();
+            assert_eq!(content("", &padded.repeat(2)), Ok(TEXT.repeat(2)));
+            assert!(content("", &[&padded, TEXT].concat()).is_err());
+        }
+    }
+
+    #[test]
     fn a_misnamed_file_is_read_by_its_signature_or_refused() {
         for name in EXTENSIONS.map(|(extension, _)| extension) {
-            for (_, codec) in SIGNATURES {
+            for codec in [Codec::Gzip, Codec::Bzip2, Codec::Zstd, Codec::Xz] {
                 assert_eq!(content(name, &packed(codec)), Ok(TEXT.into()));
             }
             assert!(content(name, TEXT).is_err(), "{name}");

@@ -33,6 +33,17 @@ pub enum Severity {
 }
 
 impl Finding {
+    /// For a run that was asked for `#file`, where some records had none.
+    pub fn of_no_file() -> Self {
+        let message = "#file is null for what comes down a pipe; give the file as an argument, or \
+                       pass its name on with xml2json --with '#file'";
+        Self {
+            subject: crate::FILE_FIELD.into(),
+            message: message.into(),
+            severity: Severity::Warn,
+        }
+    }
+
     /// Whether a task that has read no record still has a say with this.
     pub(crate) fn makes_a_witness(&self) -> bool {
         matches!(self.severity, Severity::WarnIfEverywhere | Severity::FailIfEverywhere)
@@ -60,6 +71,11 @@ impl LeftOut {
             self.first = quote(text);
         }
         self.count += 1;
+    }
+
+    /// The end of a path says the most, so none of it is cut off.
+    pub fn note_file(&mut self, name: &str) {
+        self.absorb(Self { count: 1, first: format!("{name:?}") });
     }
 
     pub fn absorb(&mut self, later: Self) {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::codec::unpack;
+use crate::files::Stored;
 use crate::{Error, Kind, Result};
 
 pub struct Input<'a> {
@@ -15,6 +15,24 @@ pub struct Input<'a> {
     pub start: Start,
     /// What the tasks that start in mid-file assume, and so what a split must end in.
     pub guess: Option<Context>,
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Provenance {
+    /// A pipe, whose name is only for messages.
+    #[default]
+    Stream,
+    /// The run's only file.
+    File,
+    /// One of several files, or a member of an archive.
+    OneOfMany,
+}
+
+impl Provenance {
+    pub fn among(files: usize) -> Self {
+        if files > 1 { Self::OneOfMany } else { Self::File }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +82,13 @@ impl<R: Read> Feed for Slice<R> {
 impl<'a> Input<'a> {
     pub fn whole(name: impl Into<String>, bytes: impl Read + 'a) -> Self {
         let feed = Box::new(Slice(bytes, Ending::File));
-        Self { name: name.into(), feed, start: Start::File, guess: None }
+        Self {
+            name: name.into(),
+            feed,
+            start: Start::File,
+            guess: None,
+            provenance: Provenance::File,
+        }
     }
 
     /// Bytes from the start of a file, or from `offset` on, where the reader assumes `guess`.
@@ -75,26 +99,33 @@ impl<'a> Input<'a> {
         guess: Option<&Context>,
     ) -> Self {
         let start = offset.map_or(Start::File, Start::Offset);
-        Self { name: name.into(), feed: Box::new(bytes), start, guess: guess.cloned() }
+        Self {
+            feed: Box::new(bytes),
+            start,
+            guess: guess.cloned(),
+            ..Self::whole(name, io::empty())
+        }
     }
 
-    /// A whole file, from its bytes as they are stored.
-    pub fn unpacked(name: &str, stored: impl Read + 'a) -> Result<Self> {
-        let (_, content) = unpack(name, stored).map_err(Error::io(name))?;
-        Ok(Self::whole(name, content))
+    /// Its path, if it has one.
+    pub fn file(&self) -> Option<&str> {
+        (self.provenance != Provenance::Stream).then_some(&self.name)
     }
 }
 
-/// The name and the stored bytes of a file that the user gave, where `-` is standard input.
-pub fn open(path: &Path) -> Result<(String, Box<dyn Read>)> {
+/// Shows `read` one of so many files that the user gave, where `-` is standard input.
+pub fn open(path: &Path, among: usize, read: impl FnOnce(Stored) -> Result<()>) -> Result<()> {
     if path == Path::new("-") {
-        return Ok(("stdin".into(), Box::new(io::stdin().lock())));
+        let bytes = &mut io::stdin().lock();
+        return read(Stored { name: "stdin", bytes, path: None, provenance: Provenance::Stream });
     }
-    let name = path.display().to_string();
-    if path.is_dir() {
+    let name = &path.display().to_string();
+    let bytes = &mut File::open(path).map_err(Error::io(name))?;
+    let kind = bytes.metadata().map_err(Error::io(name))?.file_type();
+    if kind.is_dir() {
         let advice = "name its files, as in DIR/*, or give it to `howdah convert --input`";
-        return Err(Error::new(Kind::Io, "a folder").in_file(&name).advise(advice));
+        return Err(Error::new(Kind::Io, "a folder").in_file(name).advise(advice));
     }
-    let file = File::open(path).map_err(Error::io(&name))?;
-    Ok((name, Box::new(file)))
+    let path = kind.is_file().then_some(path);
+    read(Stored { name, bytes, path, provenance: Provenance::among(among) })
 }

@@ -8,6 +8,7 @@ pub mod codec;
 pub mod columns;
 pub mod decimal;
 mod error;
+pub mod files;
 mod finding;
 mod input;
 pub mod likeness;
@@ -29,9 +30,9 @@ mod window;
 
 pub use error::{Error, Kind, Place, Position, Result, check_utf8, one_line, quote};
 pub use finding::{Finding, Lack, LeftOut, Severity};
-pub use input::{Context, Ending, Feed, Input, Slice, Start, open};
+pub use input::{Context, Ending, Feed, Input, Provenance, Slice, Start, open};
 pub use output::{Mark, Output, RowWriter};
-pub use pump::{Pump, Rules, Stop};
+pub use pump::{Pump, Rules, SMALL_FILE, Stop};
 pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
 pub use runner::{AnyReader, Runner};
 pub use schema::{Format, Precedent, Schema};
@@ -44,5 +45,8 @@ pub const MAX_DEPTH: usize = 1000;
 pub const MOST_COLUMNS: usize = 1 << 20;
 /// The most bytes that their names may have, of which several copies are kept.
 pub const MOST_NAME_BYTES: usize = 16 << 20;
+
+/// The field, or the member of a record, that holds the path of its file.
+pub const FILE_FIELD: &str = "#file";
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";

@@ -8,9 +8,12 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::source::Source;
 use crate::window::Window;
 use crate::{
-    Ahead, BOM, Context, Ending, Error, Fault, Input, Kind, Output, Reader, Recovery, Result,
-    Resume, Start, Step, Tally, Tolerance, rejects,
+    Ahead, BOM, Context, Ending, Error, Fault, Input, Kind, LeftOut, Output, Provenance, Reader,
+    Recovery, Result, Resume, Start, Step, Tally, Tolerance, rejects,
 };
+
+/// A file of up to this size may be given up, where it is one of many and bad records are skipped.
+pub const SMALL_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -49,6 +52,8 @@ pub struct Pump<'a> {
     pub rejects: Option<Box<dyn Write + 'a>>,
     /// The first bad record that was skipped.
     pub first_skipped: Option<Error>,
+    /// The small files whose rest was skipped.
+    pub(crate) abandoned: LeftOut,
     /// The first bytes of the last file opened, which may show that it is of the wrong kind.
     pub first_bytes: Vec<u8>,
     /// The encoding that the last input was read in.
@@ -65,6 +70,7 @@ impl Pump<'_> {
             rejects: None,
             encoding: UTF_8,
             first_skipped: None,
+            abandoned: LeftOut::default(),
             first_bytes: Vec::new(),
             extent: None,
         }
@@ -88,8 +94,10 @@ impl Pump<'_> {
         out: &mut Output,
         mut see: impl FnMut(&[u8], &[u8]),
     ) -> Result<Stop> {
-        let Input { name, feed, start, guess } = input;
+        reader.name_file(input.file());
+        let Input { name, feed, start, guess, provenance } = input;
         let mut source = Source::new(&name, feed, start);
+        source.is_dispensable = provenance == Provenance::OneOfMany && guess.is_none();
         source.encoding_is_fixed = self.rules.encoding.is_some();
         let resumed = guess.as_ref().filter(|_| start != Start::File);
         self.choose_encoding(&mut source, resumed).map_err(|error| error.in_file(&source.name))?;
@@ -144,7 +152,10 @@ impl Pump<'_> {
         see: &mut impl FnMut(&[u8], &[u8]),
     ) -> Result<()> {
         self.run(source, Ahead::Nothing, reader, out, see)?;
-        reader.close().map_err(|error| source.locate(error, 0))
+        match reader.close() {
+            Err(error) if !source.is_abandoned => self.abandon(source, error, 0),
+            _ => Ok(()),
+        }
     }
 
     fn choose_encoding(&mut self, source: &mut Source, resumed: Option<&Context>) -> Result<()> {
@@ -155,10 +166,6 @@ impl Pump<'_> {
         }
         while window.pending().len() < BOM.len() && !window.is_drained() {
             window.fill(usize::MAX)?;
-        }
-        // No record of these is good, so they must not pass for a few bad ones.
-        if matches!(window.pending(), [b'P', b'K', 3, ..] | [0xFD, b'7', b'z', ..]) {
-            return Err(Error::data("a zip or xz archive").advise("unpack it first"));
         }
         if self.rules.encoding.is_none() && !self.rules.keeps_bom {
             refuse_unmarked_utf16(window)?;
@@ -256,7 +263,7 @@ impl Pump<'_> {
         }
         if source.window.is_drained() {
             if last == Ahead::Nothing && pending > 0 {
-                return Err(source.locate(Error::data("the input ends inside a record"), 0));
+                self.abandon(source, Error::data("the input ends inside a record"), 0)?;
             }
             return Ok(false);
         }
@@ -288,36 +295,52 @@ impl Pump<'_> {
                 source.locate(error, at)
             });
         }
-        let objection = self.rules.tolerance.objection(self.tally.skipped + 1);
-        if let Some(advice) = objection.as_ref().filter(|_| !self.rules.tolerance.skips_bad()) {
-            return Err(source.locate(error.advise(advice), at));
-        }
         let resume = match recovery {
-            Recovery::Skip(len) => Resume::At(len),
-            _ => reader.resume(&source.window.pending()[..in_view], ahead),
-        };
-        let len = match resume {
-            Resume::At(len) => len,
-            Resume::More if ahead != Ahead::Nothing => return Ok(false),
-            _ => {
-                let advice =
-                    "--skip-bad cannot tell where the next record starts, so mend this one";
-                return Err(source.locate(error.advise(advice), at));
+            Recovery::Lost => return self.abandon(source, error, at).map(|()| true),
+            Recovery::Search if self.rules.tolerance.skips_bad() => {
+                reader.resume(&source.window.pending()[..in_view], ahead)
             }
+            Recovery::Skip(len) => Resume::At(len),
+            _ => Resume::At(0),
         };
-        self.tally.skipped += 1;
-        if let Some(file) = &mut self.rejects {
+        match resume {
+            Resume::At(len) => self.reject(source, error, at, len).map(|()| true),
+            Resume::More if ahead != Ahead::Nothing => Ok(false),
+            _ => self.abandon(source, error, at).map(|()| true),
+        }
+    }
+
+    /// For a fault after which no record can be found. One small file should not cost a run the
+    /// thousands beside it, so its rest is one bad record. The rest of a large one is too much.
+    #[cold]
+    fn abandon(&mut self, source: &mut Source, error: Error, at: usize) -> Result<()> {
+        if !self.rules.tolerance.skips_bad() {
+            return Err(source.locate(error, at));
+        } else if !source.is_dispensable || !source.view_rest(SMALL_FILE)? {
+            let advice = "--skip-bad cannot tell where the next record starts, so mend this one";
+            let has_rest = !source.window.pending().is_empty();
+            return Err(source.locate(if has_rest { error.advise(advice) } else { error }, at));
+        }
+        source.is_abandoned = true;
+        self.abandoned.note_file(&source.name);
+        self.reject(source, error, at, source.window.pending().len())
+    }
+
+    /// Counts, keeps and passes a bad record of `len` bytes, unless the run must stop at it.
+    fn reject(&mut self, source: &mut Source, error: Error, at: usize, len: usize) -> Result<()> {
+        self.tally.skipped += u64::from(self.rules.tolerance.skips_bad());
+        if let Some(file) = self.rejects.as_mut().filter(|_| self.rules.tolerance.skips_bad()) {
             rejects::write(file, &source.origin(0), &error, &source.window.pending()[..len])
                 .map_err(Error::io("cannot write the rejects"))?;
         }
-        if let Some(advice) = objection {
+        if let Some(advice) = self.rules.tolerance.objection(self.tally.skipped) {
             return Err(source.locate(error.advise(advice), at));
         }
         if self.first_skipped.is_none() {
             self.first_skipped = Some(source.locate(error, at));
         }
         source.window.consume(len);
-        Ok(true)
+        Ok(())
     }
 }
 

@@ -16,6 +16,9 @@ pub trait Reader {
         Ok(())
     }
 
+    /// Says which file the next records come from, or that they come from none.
+    fn name_file(&mut self, _path: Option<&str>) {}
+
     /// Stands at the start of a file, or in the middle of one with a saved state.
     fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()>;
 
@@ -108,6 +111,9 @@ pub enum Recovery {
     /// The bad record is so many bytes long.
     Skip(usize),
     Search,
+    /// The syntax is broken, and nothing shows where the next record starts.
+    Lost,
+    /// A limit, or a doubt about all the input.
     Impossible,
 }
 

@@ -55,6 +55,7 @@ impl<'a> Runner<'a> {
 
     pub fn read(&mut self, input: Input) -> Result<Stop> {
         let (file, start) = (input.name.clone(), input.start);
+        self.name_file_onward(input.file());
         let stop = self.reader.read(&mut self.pump, input, &mut self.out);
         // The records before a bad one are still shown.
         let flushed = self.out.flush();
@@ -73,6 +74,14 @@ impl<'a> Runner<'a> {
             self.judge_file(&file, severity)?;
         }
         Ok(stop)
+    }
+
+    /// Each input is flushed at its end, so the later stages never hold records of two.
+    fn name_file_onward(&mut self, path: Option<&str>) {
+        if let Some(next) = self.out.next_stage() {
+            next.reader.name_file(path);
+            next.name_file_onward(path);
+        }
     }
 
     /// Asks this stage, and those after it, what the input that has just ended lacked.
@@ -120,6 +129,7 @@ impl<'a> Runner<'a> {
             if let Some(rejects) = &mut self.pump.rejects {
                 rejects.flush().map_err(Error::io("cannot write the rejects"))?;
             }
+            self.name_file_onward(None);
             self.reader.finish(&mut self.out)?;
             self.out.flush()
         };
@@ -130,8 +140,10 @@ impl<'a> Runner<'a> {
 
     /// How this stage has fared so far.
     pub fn account(&self) -> Account {
-        let (mut tally, findings) =
+        let (mut tally, mut findings) =
             (self.pump.tally, [self.reader.findings(), self.lacks.clone()].concat());
+        let advice = "each is one bad record from its fault on";
+        findings.extend(self.pump.abandoned.finding("ends of broken files", advice));
         (tally.written, tally.changed) = (self.out.written, self.out.changed);
         tally.witnesses =
             u64::from(tally.good > 0 || findings.iter().any(Finding::makes_a_witness));

@@ -5,7 +5,7 @@ use std::io;
 use std::rc::Rc;
 
 use crate::window::Window;
-use crate::{Context, Ending, Error, Feed, Position, Reader, Slice, Start};
+use crate::{Context, Ending, Error, Feed, Position, Reader, Result, Slice, Start};
 
 /// The place in a file of a record, or of the record from which an earlier stage made it.
 #[derive(Clone)]
@@ -30,6 +30,10 @@ pub struct Source<'a> {
     /// No declaration in the data can change the encoding.
     pub encoding_is_fixed: bool,
     pub has_bom: bool,
+    /// It is a whole file among many.
+    pub is_dispensable: bool,
+    /// Its rest has been skipped.
+    pub is_abandoned: bool,
     /// If an earlier stage pushes the bytes: from which offset on they have which origin.
     origins: Option<VecDeque<(u64, Origin)>>,
 }
@@ -37,7 +41,18 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(name: &str, feed: Box<dyn Feed + 'a>, start: Start) -> Self {
         let (name, window) = (name.into(), Window::new(feed));
-        Self { name, start, window, encoding_is_fixed: false, has_bom: false, origins: None }
+        let (encoding_is_fixed, has_bom, is_dispensable, is_abandoned, origins) =
+            Default::default();
+        Self {
+            name,
+            start,
+            window,
+            encoding_is_fixed,
+            has_bom,
+            is_dispensable,
+            is_abandoned,
+            origins,
+        }
     }
 
     /// The output of the stage before.
@@ -45,6 +60,17 @@ impl<'a> Source<'a> {
         let feed = Box::new(Slice(io::empty(), Ending::File));
         let source = Self::new("the stage before", feed, Start::File);
         Self { encoding_is_fixed: true, origins: Some(VecDeque::new()), ..source }
+    }
+
+    /// Brings the rest of the input into view, if all of it has at most so many bytes.
+    pub fn view_rest(&mut self, most: u64) -> Result<bool> {
+        while self.window.place(usize::MAX).1 <= most {
+            if self.window.is_drained() {
+                return Ok(true);
+            }
+            self.window.fill(usize::MAX).map_err(|error| error.in_file(&self.name))?;
+        }
+        Ok(false)
     }
 
     pub fn is_pushed(&self) -> bool {

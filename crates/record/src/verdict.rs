@@ -57,6 +57,8 @@ pub struct Tally {
     pub changed: u64,
     /// The tasks that saw enough to have a say on findings.
     pub witnesses: u64,
+    /// The files, members of archives and pieces of split files that were read.
+    pub files: u64,
 }
 
 impl Tally {
@@ -64,14 +66,15 @@ impl Tally {
         self.good + self.skipped
     }
 
-    pub fn named_counts(&mut self) -> [(&'static str, &mut u64); 5] {
-        let Self { good, skipped, written, changed, witnesses } = self;
+    pub fn named_counts(&mut self) -> [(&'static str, &mut u64); 6] {
+        let Self { good, skipped, written, changed, witnesses, files } = self;
         [
             ("good", good),
             ("skipped", skipped),
             ("written", written),
             ("changed", changed),
             ("witnesses", witnesses),
+            ("files", files),
         ]
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use encoding_rs::Encoding;
 use howdah_expr::Request;
-use howdah_json::{JsonReader, Liberties, RecordSink, Selection};
+use howdah_json::{JsonReader, Liberties, RecordSink, Selection, With};
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::{Format, Result, Tolerance, list};
 use howdah_write::Dialect;
@@ -16,9 +16,13 @@ pub const EXIT_CODES: &str =
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
-    /// Files to read, which may be compressed; standard input without any, or for -
+    /// Files to read, which may be compressed, or be zip or tar archives; standard input without any, or for -
     #[arg(value_name = "FILE", help_heading = None)]
     pub files: Vec<PathBuf>,
+
+    /// Read only the files and the members of archives whose names end so, as in '*.xml'
+    #[arg(long, value_name = "GLOB")]
+    pub only: Vec<String>,
 
     /// The input's encoding, such as windows-1252 or utf-16le, unless it has a byte order mark
     #[arg(long, value_name = "NAME", value_parser = encoding)]
@@ -95,7 +99,7 @@ pub struct NameFlags {
 
 #[derive(Args)]
 pub struct FieldFlags {
-    /// The columns to write, each SOURCE or NAME=SOURCE. A source is a field, or split(x,"|"),
+    /// The columns to write, each SOURCE or NAME=SOURCE. A source is a field, #file, partition("dt"), or split(x,"|"),
     /// find(x,"regex"), first(a,b) or concat(a,"-",b)
     #[arg(short, long, value_name = "LIST")]
     fields: Vec<String>,
@@ -133,6 +137,11 @@ pub struct RecordFlags {
     #[arg(long, value_name = "NAME", conflicts_with = "records")]
     member: Option<String>,
 
+    /// Add a member to each record, from the value round it, as in batch=head.batch; '#file' adds
+    /// the path of its file
+    #[arg(long, value_name = "NAME=PATH")]
+    with: Vec<String>,
+
     /// Each line has some text before its object, which becomes the field NAME
     #[arg(long, value_name = "NAME", conflicts_with_all = ["records", "member"])]
     prefix: Option<String>,
@@ -143,12 +152,13 @@ pub struct RecordFlags {
 }
 
 impl RecordFlags {
-    pub fn reader<S: RecordSink>(self, sink: S) -> Result<JsonReader<S>> {
+    /// `optional` has the names of `--with` that need not match.
+    pub fn reader<S: RecordSink>(self, sink: S, optional: &[String]) -> Result<JsonReader<S>> {
         let by_member = self.member.map(Selection::Member).unwrap_or_default();
         let selection = self.records.map_or(Ok(by_member), |path| Selection::path(&path))?;
         let mut reader = JsonReader::new(selection, crate::route(), sink);
         reader.liberties = Liberties { allows_nan: self.allow_nan, prefix: self.prefix };
-        Ok(reader)
+        reader.with(With::parse_all(&self.with, optional)?)
     }
 }
 

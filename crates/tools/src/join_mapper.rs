@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use howdah_ops::join::{Broadcast, JoinType, Side, Table, Tagger};
+use howdah_record::files::{Stored, Unpacker};
 use howdah_record::lines::{Names, TsvReader};
 use howdah_record::{Format, Input, Output, Precedent, Pump, Reader, Result, Rules};
 
@@ -57,16 +58,16 @@ impl Flags {
         let table = Table::new(self.join.join(JoinType::Inner), self.memory);
         let (mut reader, mut nowhere) = (TsvReader::new(names, table), Output::nowhere());
         reader.start(&mut nowhere)?;
-        let (name, stored) = match &setting.side_file {
+        let path = match &setting.side_file {
             SideFile::Unread => return Ok(reader.sink),
-            SideFile::AsNamed => howdah_record::open(named)?,
-            SideFile::At(path) => (named.display().to_string(), howdah_record::open(path)?.1),
+            SideFile::AsNamed => named,
+            SideFile::At(path) => path,
         };
-        Pump::new(Rules::default()).read(
-            Input::unpacked(&name, stored)?,
-            &mut reader,
-            &mut nowhere,
-        )?;
+        let (name, mut pump) = (&named.display().to_string(), Pump::new(Rules::default()));
+        let visit = &mut |input: Input| pump.read(input, &mut reader, &mut nowhere).map(drop);
+        howdah_record::open(path, 1, |stored| {
+            Unpacker::default().read(Stored { name, bytes: stored.bytes, ..stored }, visit)
+        })?;
         Ok(reader.sink)
     }
 }

@@ -2,7 +2,7 @@ use clap::Parser;
 use howdah_expr::{JsonRows, Request};
 use howdah_record::Result;
 
-use crate::flags::{EXIT_CODES, FieldFlags, InputFlags, RecordFlags, TableFlags};
+use crate::flags::{self, EXIT_CODES, FieldFlags, InputFlags, RecordFlags, TableFlags};
 use crate::{Setting, Stage, Tool};
 
 const EXAMPLES: &str = r#"A field is a dotted name, such as book.@id or tag[@k=name].@v, or RFC 9535 JSONPath if it starts with $.
@@ -42,7 +42,8 @@ impl Tool for Flags {
                 "list the columns with -f, as json-profile prints them",
             )?;
         }
-        let reader = self.records.reader(JsonRows::new(request)?)?;
+        let optional = flags::names(&request.optional).unwrap_or_default();
+        let reader = self.records.reader(JsonRows::new(request)?, &optional)?;
         let stage = Stage::of_rows(Self::NAME, reader, self.table, self.input, setting)?;
         Ok(stage.heeding_first_rows(takes_first_keys))
     }

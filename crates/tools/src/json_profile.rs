@@ -33,7 +33,7 @@ pub struct Flags {
     partial: bool,
 
     /// Combine what --partial wrote
-    #[arg(long, conflicts_with_all = ["records", "member", "prefix"])]
+    #[arg(long, conflicts_with_all = ["records", "member", "prefix", "with"])]
     merge: bool,
 
     #[command(flatten)]
@@ -53,7 +53,7 @@ impl Tool for Flags {
             )?;
             (self.print.unwrap_or(Report::All), Format::Final)
         };
-        let reader = self.records.reader(Profile::new(self.merge, report))?;
+        let reader = self.records.reader(Profile::new(self.merge, report), &[])?;
         Stage::of_lines(Self::NAME, reader, format, self.input, setting)
     }
 }

@@ -47,7 +47,12 @@ impl Progress {
 
     /// Counts the bytes as they are read.
     pub fn watch(&self, bytes: impl Read) -> impl Read {
-        Watched(bytes, self)
+        Watched(bytes, |len| self.advance(len))
+    }
+
+    /// For bytes that come out of others, which may all have been counted long before.
+    pub fn keep_alive(&self, bytes: impl Read) -> impl Read {
+        Watched(bytes, |_| self.advance(0))
     }
 
     fn advance(&self, bytes: usize) {
@@ -69,10 +74,10 @@ impl Progress {
     }
 }
 
-struct Watched<'a, R>(R, &'a Progress);
+struct Watched<R, F>(R, F);
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read, F: Fn(usize)> Read for Watched<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&len| self.1.advance(len))
+        self.0.read(buffer).inspect(|&len| self.1(len))
     }
 }

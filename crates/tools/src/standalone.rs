@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use howdah_hadoop::by_hand::HandSplit;
 use howdah_hadoop::task;
-use howdah_record::{Account, Error, Input, Kind, Output, Result, Runner, Tally, one_line};
+use howdah_record::files::{Only, Stored, Unpacker};
+use howdah_record::{Account, Error, Kind, Output, Provenance, Result, Runner, Tally, one_line};
 
 use crate::{Host, Progress, Scope, Setting, Tool, manual};
 
@@ -36,29 +37,33 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
     let stage = flags.stage(setting)?;
     let given = &stage.input.files;
     let files = if given.is_empty() { vec![PathBuf::from("-")] } else { given.clone() };
+    let only = Only::new(std::slice::from_ref(&stage.input.only))?;
+    let mut unpacker = Unpacker::new(only.clone());
     let mut runner = stage.start(Output::new(stdout()?), None)?;
 
     let progress = Progress::of_tool(T::NAME, setting.host == Host::ByHand);
-    let read = files.iter().try_for_each(|file| read(file, setting, &progress, &mut runner));
+    let is_split = (setting.host, setting.scope) == (Host::ByHand, Scope::Split);
+    let mut read = |stored: Stored| {
+        let bytes = &mut progress.watch(stored.bytes);
+        if is_split && stored.provenance == Provenance::Stream {
+            return HandSplit::current()?.read(bytes, &only, &mut runner).and(runner.out.flush());
+        }
+        unpacker.read(Stored { bytes, ..stored }, &mut |input| runner.read(input).map(drop))
+    };
+    let read = files.iter().try_for_each(|file| howdah_record::open(file, files.len(), &mut read));
     read.map_err(|error| suspect_the_kind_of_file(error, T::NAME, &runner))?;
     drop(progress);
 
     // A failed run never reaches `finish`, so it leaves no closing tag and no totals.
     let is_whole = setting.scope == Scope::Everything || HandSplit::is_only_task();
-    for warning in runner.account().judge(runner.pump.rules.tolerance, is_whole)? {
+    let mut account = runner.account();
+    account.merge(unpacker.account());
+    only.check_total(account.tally.files + u64::from(is_split))?;
+    for warning in account.judge(runner.pump.rules.tolerance, is_whole)? {
         eprintln!("{}: warning: {}", T::NAME, one_line(&warning));
     }
     runner.finish()?.iter().for_each(|account| report(T::NAME, account, setting));
     Ok(())
-}
-
-fn read(file: &Path, setting: &Setting, progress: &Progress, runner: &mut Runner) -> Result<()> {
-    let (name, stored) = howdah_record::open(file)?;
-    if (setting.host, setting.scope) == (Host::ByHand, Scope::Split) && file == Path::new("-") {
-        let read = HandSplit::current()?.read(progress.watch(stored), runner);
-        return read.and(runner.out.flush());
-    }
-    runner.read(Input::unpacked(&name, progress.watch(stored))?).map(drop)
 }
 
 fn suspect_the_kind_of_file(error: Error, tool: &str, runner: &Runner) -> Error {

@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+use howdah_json::With;
 use howdah_record::{Error, Format, Kind, Result, list, quote};
 use howdah_xml::syntax::check_name;
-use howdah_xml::{Entities, Names, Options, Style, Type, XmlReader, read_entities};
+use howdah_xml::{Entities, Names, Options, RecordPath, Style, Type, XmlReader, read_entities};
 
 use crate::flags::{self, EXIT_CODES, InputFlags};
 use crate::{Setting, SideFile, Stage, Tool, route};
@@ -21,9 +22,15 @@ Examples:
 #[derive(Parser)]
 #[command(name = Flags::NAME, version, after_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
 pub struct Flags {
-    /// Make each outermost element of these names a record; without this, each top-level element
+    /// Make each outermost element of these names a record; without this, each top-level element.
+    /// A name may follow its parent's, as in parent/name and parent/*
     #[arg(long, value_name = "NAMES")]
     record: Vec<String>,
+
+    /// Add a member to each record, from an element round it, as in id=Stmt.Id or day=Doc.@day;
+    /// '#file' adds the path of its file
+    #[arg(long, value_name = "NAME=PATH")]
+    with: Vec<String>,
 
     /// Leave out the object that names the record's element
     #[arg(long)]
@@ -78,6 +85,16 @@ fn element_names(flag: &[String]) -> Result<Names> {
     Ok(Names(names))
 }
 
+fn record_paths(flag: &[String]) -> Result<Vec<RecordPath>> {
+    let advise = |error: Error| {
+        error
+            .with_kind(Kind::Usage)
+            .advise("give an element's bare name, such as book, or shelf/book")
+    };
+    let paths = flags::names(flag).unwrap_or_default();
+    paths.iter().map(|path| RecordPath::parse(path).map_err(advise)).collect()
+}
+
 fn typed(item: &str) -> Result<(Names, Type)> {
     match item.split_once('=') {
         Some((name, "number")) => Ok((Names(vec![name.into()]), Type::Number)),
@@ -107,22 +124,24 @@ impl Tool for Flags {
         // An empty list is what json-profile prints where nothing repeats.
         let arrays: Vec<_> = self.array.into_iter().filter(|list| !list.is_empty()).collect();
         let entities = self.entities.as_ref().map(|named| entities(named, setting));
+        let optional = flags::names(&self.optional).unwrap_or_default();
         let options = Options {
-            records: element_names(&self.record)?,
+            records: record_paths(&self.record)?,
+            withs: With::parse_all(&self.with, &optional)?,
             unwrap: self.unwrap,
             trim: self.trim,
             strip_namespaces: self.strip_namespaces,
             arrays: element_names(&arrays)?,
             raw: element_names(&self.raw)?,
             text: element_names(&self.text)?,
-            optional: flags::names(&self.optional).unwrap_or_default(),
+            optional,
             entities: entities.transpose()?.unwrap_or_default().into(),
             most_nodes: self.input.max_record_bytes / 17,
             types: list::items(&self.types).map(typed).collect::<Result<_>>()?,
             style: self.style.unwrap_or_default(),
             skips_bad: self.input.tolerance().with(setting.tolerance).skips_bad(),
         };
-        let reader = XmlReader::new(options, route());
+        let reader = XmlReader::new(options, route())?;
         let mut stage = Stage::of_lines(Self::NAME, reader, Format::Json, self.input, setting)?;
         stage.side_file = self.entities;
         Ok(stage)

@@ -34,7 +34,7 @@ impl FromStr for Root {
             Vec::new(),
         );
         let mut out = Output::new(&mut json);
-        let mut reader = XmlReader::new(Options::default(), Route::General);
+        let mut reader = XmlReader::new(Options::default(), Route::General)?;
         Pump::new(Rules::default())
             .read(Input::whole("", element.as_bytes()), &mut reader, &mut out)
             .map_err(|_| invalid())?;

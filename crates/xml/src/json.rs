@@ -35,12 +35,28 @@ pub struct Links {
 }
 
 impl<'a> Writer<'a> {
-    pub fn record(&mut self) -> Result<()> {
+    fn forget_links(&mut self) {
         let Links { next, is_repeat, .. } = &mut *self.links;
         next.clear();
         next.resize(self.tree.nodes.len(), 0);
         is_repeat.clear();
         is_repeat.resize(self.tree.nodes.len(), false);
+    }
+
+    /// The value of an element or an attribute, with no name round it.
+    pub fn bare(&mut self, node: usize) -> Result<()> {
+        self.forget_links();
+        self.value(node)
+    }
+
+    /// All the text in the first element.
+    pub fn text(&mut self) -> Result<()> {
+        let text = self.tree.value(0);
+        self.scalar(0, 0, if self.options.trim { text.trim_matches(is_space) } else { text })
+    }
+
+    pub fn record(&mut self) -> Result<()> {
+        self.forget_links();
         if self.options.unwrap {
             self.value(0)?;
         } else {

@@ -6,7 +6,7 @@ use howdah_record::likeness::{Letters, is_close};
 use howdah_record::{Finding, Lack, Severity, columns, quote};
 use memchr::memmem::Finder;
 
-use crate::options::{Options, is_named};
+use crate::options::{Options, is_called, is_named};
 use crate::tree::{Kind, Tree};
 
 /// After so many bytes, slips are looked for only where that is cheap: in a record that has a tree
@@ -138,11 +138,16 @@ impl Census {
     /// Judges the file that has just ended, and forgets it.
     pub fn take_lacks(&mut self, options: &Options) -> Vec<Lack> {
         let (ranked, mut lacks) = (self.ranked(), Vec::new());
-        for (name, is_matched) in options.records.0.iter().zip(&mut self.matched) {
+        for (path, is_matched) in options.records.iter().zip(&mut self.matched) {
+            let name = &path.text;
             self.had_records |= *is_matched;
             if !std::mem::take(is_matched) && !options.optional.contains(name) {
                 let subject = format!("--record {name} matches no element");
-                let meant = ranked.iter().find(|found| is_slip(name, found));
+                let is_seen =
+                    |step: &&String| ranked.iter().any(|it| is_called(it.as_bytes(), step));
+                let mut unseen = path.spelt().filter(|step| !is_seen(step));
+                let meant =
+                    unseen.find_map(|step| ranked.iter().find(|found| is_slip(step, found)));
                 lacks.push(Lack {
                     problem: meant.map(|meant| misspelt(&subject, name, meant)),
                     subject,
@@ -158,7 +163,7 @@ impl Census {
 
     /// For an input in which no record was found.
     pub fn finding(&self, options: &Options) -> Option<Finding> {
-        let wanted = &options.records.0;
+        let wanted = Vec::from_iter(options.records.iter().map(|path| path.text.clone()));
         let is_excused = wanted.iter().all(|name| options.optional.contains(name));
         if self.had_records
             || self.matched.contains(&true)

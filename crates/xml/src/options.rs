@@ -2,14 +2,17 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use clap::ValueEnum;
+use howdah_json::With;
 
+use crate::RecordPath;
 use crate::entities::Entities;
 use crate::tree::{Kind, Tree};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Empty for each top-level element.
-    pub records: Names,
+    pub records: Vec<RecordPath>,
+    pub withs: Vec<With>,
     pub unwrap: bool,
     pub trim: bool,
     pub strip_namespaces: bool,
@@ -43,24 +46,23 @@ impl Options {
 pub struct Names(pub Vec<String>);
 
 impl Names {
-    /// Which of them this is, taking them as bare names.
-    #[inline]
-    pub fn position(&self, name: &[u8]) -> Option<usize> {
-        self.0.iter().position(|wanted| {
-            name.strip_suffix(wanted.as_bytes())
-                .is_some_and(|prefix| prefix.last_byte().is_none_or(|last| last == b':'))
-        })
-    }
-
+    /// Whether one of them is this, taking them as bare names.
     #[inline]
     pub fn has_element(&self, name: &[u8]) -> bool {
-        self.position(name).is_some()
+        self.0.iter().any(|wanted| is_called(name, wanted))
     }
 
     #[inline]
     pub(crate) fn has_node(&self, tree: &Tree, node: usize) -> bool {
         self.0.iter().any(|path| is_named(path, tree, node))
     }
+}
+
+/// A wanted name without a prefix matches under any.
+#[inline]
+pub fn is_called(name: &[u8], wanted: &str) -> bool {
+    let prefix = name.strip_suffix(wanted.as_bytes());
+    prefix.is_some_and(|prefix| prefix.last_byte().is_none_or(|last| last == b':'))
 }
 
 /// A dot may also be part of a name, so the path is taken apart by the names that the tree has.

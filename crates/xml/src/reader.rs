@@ -1,5 +1,6 @@
 //! Finds the records in a stream of XML.
 
+use howdah_json::{Heritage, MOST_INHERITED_BYTES};
 use howdah_record::{
     Ahead, BOM, Error, Fault, Finding, Kind, Lack, Output, Reader, Recovery, Result, Resume, Route,
     Step, Stepped,
@@ -11,9 +12,10 @@ use serde_json::{Value, json};
 use crate::content::{Builder, Events, Scratch};
 use crate::extent::{self, Extent, tag_name};
 use crate::json::{Links, Writer};
+use crate::lineage::{self, Wanted};
 use crate::matching::Unmatched;
-use crate::options::Options;
-use crate::skeleton::{Skeleton, Surroundings};
+use crate::options::{Options, is_called};
+use crate::skeleton::Skeleton;
 use crate::tree::Tree;
 use crate::vector::{self, Converter};
 
@@ -32,13 +34,19 @@ pub struct XmlReader {
     tree: Tree,
     scratch: Scratch,
     links: Links,
+    heritage: Heritage,
+    /// A record's JSON, before it gets the members of `--with`.
+    own_json: Vec<u8>,
 }
 
 impl XmlReader {
-    pub fn new(options: Options, route: Route) -> Self {
+    pub fn new(options: Options, route: Route) -> Result<Self> {
+        options.withs.iter().try_for_each(lineage::check)?;
         let mut skeleton = Skeleton::default();
-        skeleton.census.matched = vec![false; options.records.0.len()];
-        Self {
+        skeleton.census.matched = vec![false; options.records.len()];
+        Ok(Self {
+            heritage: Heritage::new(options.withs.clone()),
+            own_json: Vec::new(),
             route: if vector::suits(&options) { route } else { Route::General },
             unmatched: Unmatched::new(&options),
             options,
@@ -47,14 +55,15 @@ impl XmlReader {
             tree: Tree::default(),
             scratch: Scratch::default(),
             links: Links::default(),
-        }
+        })
     }
 
     #[inline]
     fn is_record(&mut self, name: &[u8]) -> bool {
-        let found = self.options.records.position(name);
+        let ancestors = &self.skeleton.around.ancestors;
+        let found = self.options.records.iter().position(|path| path.matches(name, ancestors));
         found.inspect(|&index| self.skeleton.census.matched[index] = true);
-        found.is_some() || self.options.records.0.is_empty()
+        found.is_some() || self.options.records.is_empty()
     }
 
     fn parent(&self) -> Option<&str> {
@@ -96,7 +105,86 @@ impl XmlReader {
     /// Tells the names that may start the record after the one that `bytes` starts with.
     fn is_like(&self, bytes: &[u8]) -> impl Fn(&[u8]) -> bool {
         let own_name = tag_name(&bytes[1..]);
-        move |name| Some(name) == own_name || self.options.records.has_element(name)
+        let (records, ancestors) = (&self.options.records, &self.skeleton.around.ancestors);
+        move |name| Some(name) == own_name || records.iter().any(|path| path.names(name, ancestors))
+    }
+
+    #[inline(never)]
+    fn record_with_members(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Vec<u8>) -> Stepped {
+        let mut json = std::mem::take(&mut self.own_json);
+        json.clear();
+        let step = self.record(bytes, ahead, &mut json)?;
+        if let Step::Record(_) = step {
+            self.heritage.extend(json.trim_ascii_end(), out)?;
+            out.push(b'\n');
+        }
+        self.own_json = json;
+        Ok(step)
+    }
+
+    /// Passes the start tag of an element that is no record, and takes what `--with` wants of it.
+    fn start_ancestor(&mut self, name: &[u8], bytes: &[u8], ahead: Ahead) -> Stepped {
+        let depth = self.skeleton.around.ancestors.len();
+        let arrivals = lineage::arrivals(&mut self.heritage, name, depth);
+        let needs_content = |it: &&lineage::Arrival| {
+            matches!(it.wanted(&self.heritage), Some(Wanted::Value | Wanted::Text))
+        };
+        if let Some(arrival) = arrivals.iter().find(needs_content)
+            && !self.look_at(arrival.path, bytes, ahead)?
+        {
+            return Ok(Step::More);
+        }
+        let step = self.skeleton.step(bytes, ahead, &self.options)?;
+        for arrival in arrivals.iter().filter(|_| matches!(step, Step::Pass(_))) {
+            let Self {
+                tree, options, links, heritage, skeleton: Skeleton { tree: tag, .. }, ..
+            } = self;
+            let mut json = Vec::new();
+            let mut writer = Writer { tree, options, links, out: &mut json, mixed_bytes: 0 };
+            match arrival.wanted(heritage) {
+                Some(Wanted::Value) => writer.bare(0)?,
+                Some(Wanted::Text) => writer.text()?,
+                Some(Wanted::Attribute(wanted)) => {
+                    match lineage::attributes(tag)
+                        .find(|&it| is_called(tag.name(it).as_bytes(), wanted))
+                    {
+                        Some(node) => Writer { tree: tag, ..writer }.bare(node)?,
+                        None => arrival.miss_attribute(heritage, tag),
+                    }
+                }
+                None => {}
+            }
+            let value = (!json.is_empty()).then(|| String::from_utf8_lossy(&json).into());
+            heritage.enter(arrival.path, depth + 1, arrival.taken, value);
+        }
+        self.settle(step)
+    }
+
+    /// Builds the tree of an element without consuming it, as it may hold records. Gives false if
+    /// it needs more bytes.
+    fn look_at(
+        &mut self,
+        path: usize,
+        bytes: &[u8],
+        ahead: Ahead,
+    ) -> std::result::Result<bool, Box<Fault>> {
+        let (is_full, budget) = (bytes.len() >= MOST_INHERITED_BYTES, self.skeleton.budget);
+        let (near, ahead) =
+            if is_full { (&bytes[..MOST_INHERITED_BYTES], Ahead::More) } else { (bytes, ahead) };
+        let parsed = self.parse(near, ahead);
+        self.skeleton.budget = budget;
+        match parsed {
+            Ok(None) if is_full => Err(self.heritage.withs[path].too_large().into()),
+            Err(fault) if matches!(fault.recovery, Recovery::Search) => {
+                Err(Fault::new(fault.error, fault.at, Recovery::Lost))
+            }
+            parsed => parsed.map(|len| len.is_some()),
+        }
+    }
+
+    /// Tells `--with` of the elements that a step has ended.
+    fn settle(&mut self, step: Step) -> Stepped {
+        Ok(self.heritage.leave(self.skeleton.around.ancestors.len()).map(|()| step)?)
     }
 
     #[inline(never)]
@@ -156,9 +244,14 @@ impl XmlReader {
 }
 
 impl Reader for XmlReader {
+    fn name_file(&mut self, path: Option<&str>) {
+        self.heritage.name_file(path);
+    }
+
     fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
-        let around = state.map(Surroundings::deserialize).transpose()?;
-        self.skeleton.open(around.unwrap_or_default(), &self.options);
+        let (around, frames) = state.map(<_>::deserialize).transpose()?.unwrap_or_default();
+        self.skeleton.open(around, &self.options);
+        self.heritage.open(frames);
         Ok(())
     }
 
@@ -166,12 +259,17 @@ impl Reader for XmlReader {
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         match bytes {
             [first, ..] if is_space(*first) => Ok(Step::Pass(skip_space(bytes, 0))),
-            [b'<', b'/' | b'!' | b'?', ..] => self.skeleton.step(bytes, ahead, &self.options),
+            [b'<', b'/' | b'!' | b'?', ..] => {
+                self.skeleton.step(bytes, ahead, &self.options).and_then(|step| self.settle(step))
+            }
             [b'<', tag @ ..] => match tag_name(tag) {
                 None if ahead != Ahead::Nothing => Ok(Step::More),
                 _ if self.skeleton.is_past_its_document() => Ok(self.skeleton.forget_prolog()),
                 name if self.is_record(name.unwrap_or(tag)) => {
-                    let step = self.record(bytes, ahead, &mut out.bytes);
+                    let step = match self.heritage.is_empty() {
+                        true => self.record(bytes, ahead, &mut out.bytes),
+                        false => self.record_with_members(bytes, ahead, &mut out.bytes),
+                    };
                     let is_skipped = |fault: &Fault| matches!(fault.recovery, Recovery::Skip(_));
                     if step
                         .as_ref()
@@ -181,7 +279,7 @@ impl Reader for XmlReader {
                     }
                     step
                 }
-                _ => self.skeleton.step(bytes, ahead, &self.options),
+                name => self.start_ancestor(name.unwrap_or(tag), bytes, ahead),
             },
             // Files that were joined with `cat` keep their byte order marks.
             _ if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
@@ -198,7 +296,7 @@ impl Reader for XmlReader {
     }
 
     fn state(&self) -> Value {
-        json!(self.skeleton.around)
+        json!((&self.skeleton.around, &self.heritage.frames))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -206,11 +304,13 @@ impl Reader for XmlReader {
     }
 
     fn take_lacks(&mut self) -> Vec<Lack> {
-        self.skeleton.census.take_lacks(&self.options)
+        let own = self.skeleton.census.take_lacks(&self.options);
+        own.into_iter().chain(self.heritage.take_lacks()).collect()
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.unmatched.findings().chain(self.skeleton.census.finding(&self.options)).collect()
+        let own = self.unmatched.findings().chain(self.skeleton.census.finding(&self.options));
+        own.chain(self.heritage.findings()).collect()
     }
 
     fn marker_lengths(&self, record: &[u8]) -> Vec<usize> {

@@ -38,7 +38,8 @@ pub struct Skeleton {
     pub budget: Budget,
     /// Whether this file has had an element yet.
     has_root: bool,
-    tree: Tree,
+    /// The last piece of markup.
+    pub tree: Tree,
     scratch: Scratch,
 }
 
@@ -136,7 +137,11 @@ impl Skeleton {
                 let name = tag.name().into_inner();
                 self.census.note(name, ancestors.len());
                 self.census.has_more_than_roots |= std::mem::replace(&mut self.has_root, true);
-                ancestors.extend(matches!(event, Event::Start(_)).then(|| name.into()));
+                ancestors.push(name.into());
+                for (path, is_matched) in options.records.iter().zip(&mut self.census.matched) {
+                    *is_matched |= path.takes_all_in(ancestors);
+                }
+                ancestors.pop_if(|_| matches!(event, Event::Empty(_)));
             }
             _ => {}
         }
@@ -161,7 +166,7 @@ impl Skeleton {
 
 /// Bad text can be skipped. After bad markup, the ancestors of what follows are unknown.
 fn recovery(bytes: &[u8], events: &Events) -> Recovery {
-    if bytes[0] == b'<' { Recovery::Impossible } else { Recovery::Skip(events.position().max(1)) }
+    if bytes[0] == b'<' { Recovery::Lost } else { Recovery::Skip(events.position().max(1)) }
 }
 
 fn stray_text(bytes: &[u8], ahead: Ahead) -> Stepped {

@@ -1,6 +1,6 @@
 //! What must hold for any bytes, valid or not. Each law panics where it is broken.
 
-use howdah_record::{Ending, Input, Kind, Route, Slice, Start};
+use howdah_record::{Ending, Input, Kind, Provenance, Route, Slice, Start};
 
 use crate::{Outcome, Setup, Trickle};
 
@@ -45,6 +45,7 @@ pub fn a_cut_is_exact_or_reported(
         feed: Box::new(Slice(bytes, ending)),
         start,
         guess,
+        provenance: Provenance::File,
     };
     let mut both = setup.read(piece(head, Ending::Split, Start::File, None));
     if let Ok(guess) = both.ending.clone() {

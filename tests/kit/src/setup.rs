@@ -4,9 +4,9 @@ use std::io::{self, Read};
 
 use howdah_csv::{CsvReader, Escape, Layout};
 use howdah_expr::{CsvRows, JsonRows, Request};
-use howdah_json::{JsonReader, Liberties, Selection};
+use howdah_json::{JsonReader, Liberties, Selection, With};
 use howdah_record::{Context, Error, Input, Output, Pump, Reader, Route, Rules, Tally, Tolerance};
-use howdah_xml::{Names, Options, Style, Type, XmlReader, read_entities};
+use howdah_xml::{Names, Options, RecordPath, Style, Type, XmlReader, read_entities};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
@@ -50,6 +50,10 @@ fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.into()).collect()
 }
 
+fn withs(is_set: bool, flag: &str) -> Vec<With> {
+    With::parse_all(&strings(&[flag][..usize::from(is_set)]), &[]).expect("the paths are valid")
+}
+
 impl Setup {
     pub fn rules(self) -> Rules {
         Rules { tolerance: Tolerance::new(self.choice & 1 == 1, None), ..Rules::default() }
@@ -71,8 +75,17 @@ impl Setup {
         let names = |is_set: bool, names: &[&str]| Names(strings(if is_set { names } else { &[] }));
         let rare = self.bits(4, 4);
         let entities = if self.bits(12, 2) == 0 { "<!ENTITY nbsp '<a>own</a>'>" } else { "" };
+        let records = [&[][..], &["r", "rec"], &["r", "rec"], &["other/r", "a/*"]]
+            [usize::from(self.bits(1, 2))];
         let options = Options {
-            records: names(self.bits(1, 2) > 0, &["r", "rec"]),
+            records: records
+                .iter()
+                .map(|path| RecordPath::parse(path).expect("it is valid"))
+                .collect(),
+            withs: withs(
+                self.bits(14, 2) == 1,
+                "w=root.other,x=r.@id,y=a.b.#text,z=root.r.b,#file",
+            ),
             unwrap: rare == 1,
             arrays: names(
                 self.bits(3, 1) == 1,
@@ -93,7 +106,7 @@ impl Setup {
             most_nodes: 0,
             skips_bad: self.rules().tolerance.skips_bad(),
         };
-        XmlReader::new(options, self.route)
+        XmlReader::new(options, self.route).expect("the options are valid")
     }
 
     pub fn json(self) -> JsonReader<JsonRows> {
@@ -122,8 +135,11 @@ impl Setup {
             }),
         };
         let has_prefix = matches!(selection, Selection::Natural) && self.bits(12, 2) == 0;
+        let has_withs = !matches!(selection, Selection::Natural) && self.bits(14, 2) == 1;
         let sink = JsonRows::new(request).expect("the fields are valid");
-        let mut reader = JsonReader::new(selection, self.route, sink);
+        let reader = JsonReader::new(selection, self.route, sink);
+        let withs = withs(has_withs, "é=a,x=items.a.b,y=kind,#file");
+        let mut reader = reader.with(withs).expect("the records have wrappers");
         reader.liberties =
             Liberties { allows_nan: self.bits(11, 1) == 1, prefix: has_prefix.then(|| "b".into()) };
         reader

@@ -1,0 +1,61 @@
+//! `#file` and `partition()`: what a record's path says.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use bstr::ByteSlice;
+use howdah_record::Finding;
+use percent_encoding::percent_decode;
+
+use crate::value::Value;
+
+/// What Hive writes in a folder's name for null.
+const NULL_PARTITION: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
+
+/// The file that the current records come from.
+#[derive(Default)]
+pub struct Whence {
+    path: Option<String>,
+    was_missed: Cell<bool>,
+}
+
+impl Whence {
+    pub fn set(&mut self, path: Option<&str>) {
+        self.path = path.map(String::from);
+    }
+
+    pub fn value(&self) -> Value<'_> {
+        self.was_missed.set(self.was_missed.get() || self.path.is_none());
+        self.path.as_ref().map_or(Value::Null, |path| Value::Text(path.as_bytes().into()))
+    }
+
+    pub fn finding(&self) -> Option<Finding> {
+        self.was_missed.get().then(Finding::of_no_file)
+    }
+}
+
+/// The value of the innermost folder `NAME=VALUE`, with Hive's escapes undone.
+pub fn partition<'a>(path: &'a [u8], name: &str) -> Option<Cow<'a, [u8]>> {
+    let mut folders = path.rsplit_str("/").skip(1).filter_map(|folder| folder.split_once_str("="));
+    let (_, value) = folders.find(|(key, _)| key.eq_ignore_ascii_case(name.as_bytes()))?;
+    let decoded = Cow::from(percent_decode(value));
+    (value != NULL_PARTITION).then(|| if decoded.is_utf8() { decoded } else { value.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_partition_is_a_folder_and_not_the_file() {
+        for (path, expected) in [
+            ("dt=old/DT=10%3A00/h=1/a", Some("10:00")),
+            ("dt=100%/a", Some("100%")),
+            ("dt=/a", Some("")),
+            ("mdt=1/dt=2.json", None),
+            ("dt=__HIVE_DEFAULT_PARTITION__/a", None),
+        ] {
+            assert_eq!(partition(path.as_bytes(), "dt").as_deref(), expected.map(str::as_bytes));
+        }
+    }
+}
