@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 
-from measure import SCRATCH, Finding, Settings, line_digest, pair, require_same, run, workload
+from measure import SCRATCH, Finding, Pairs, Settings, line_digest, pair, require_same, run, workload
 
 FILES_A_FOLDER = 10_000
 JOB = "howdah convert --map xml2json --to ours --overwrite --input"
@@ -23,13 +23,17 @@ def documents(count: int) -> Iterator[bytes]:
 
 
 def make_folder(count: int) -> str:
-    name = f"files-{count}"
-    shutil.rmtree(SCRATCH / name, ignore_errors=True)
+    """Like the other workloads, it is kept for the next run."""
+    name, unfinished = f"files-{count}", SCRATCH / "unfinished-files"
+    if (SCRATCH / name).exists():
+        return name
+    shutil.rmtree(unfinished, ignore_errors=True)
     for number, document in enumerate(documents(count)):
-        folder = SCRATCH / name / str(number // FILES_A_FOLDER)
+        folder = unfinished / str(number // FILES_A_FOLDER)
         if number % FILES_A_FOLDER == 0:
             folder.mkdir(parents=True)
         (folder / f"{number}.xml").write_bytes(document)
+    unfinished.rename(SCRATCH / name)
     run("sync")
     return name
 
@@ -44,16 +48,20 @@ def small_files(settings: Settings) -> Iterator[Finding]:
         "at most 2×, 128 MiB",
         pairs.ratio >= 0.5 and max(cost.mebibytes for cost in pairs.ours) < 128,
     )
-    # Removing the last run's result is no part of the job.
-    fresh = "howdah convert --map xml2json --output grown --input"
-    growth = pair(f"{fresh} {many}", f"{fresh} {few}", settings.runs)
+
+    def growth(command: str) -> Pairs:
+        return pair(command.replace("FOLDER", many), command.replace("FOLDER", few), settings.runs)
+
+    # The kernel's own cost for a file grows with their number, so the plain pipe is shown too.
+    ours = growth("howdah convert --map xml2json --output grown --input FOLDER")
+    plain = growth("find FOLDER -type f | xargs xml2json >$(mktemp -p grown)")
     yield Finding(
         "1,000,000 such files, against 100,000",
-        f"**{1 / growth.ratio:.1f}×** the cost: {growth}",
+        f"**{1 / ours.ratio:.1f}×** the cost: {ours}; {1 / plain.ratio:.1f}× for `xargs`",
         "10×",
-        round(1 / growth.ratio) <= 10,
+        round(1 / ours.ratio) <= 10,
     )
-    run(f"rm -r {few} {many} ours theirs grown")
+    run("rm -r ours theirs grown")
 
 
 def archives(settings: Settings) -> Iterator[Finding]:

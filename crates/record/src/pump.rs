@@ -99,6 +99,10 @@ impl Pump<'_> {
         let mut source = Source::new(&name, feed, start);
         source.is_dispensable = provenance == Provenance::OneOfMany && guess.is_none();
         source.encoding_is_fixed = self.rules.encoding.is_some();
+        if source.is_dispensable {
+            // A small file's records are then parsed once, and not again as more of each arrives.
+            source.view_rest(64 << 10)?;
+        }
         let resumed = guess.as_ref().filter(|_| start != Start::File);
         self.choose_encoding(&mut source, resumed).map_err(|error| error.in_file(&source.name))?;
         reader.open(resumed.map(|context| &context.state), out).map_err(|e| e.in_file(&name))?;

@@ -5,7 +5,7 @@ use howdah_record::{
     Ahead, BOM, Error, Fault, Finding, Kind, Lack, Output, Reader, Recovery, Result, Resume, Route,
     Step, Stepped,
 };
-use howdah_scan::{is_space, skip_space};
+use howdah_scan::{WIDTH, is_space, skip_space};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,6 +24,7 @@ use crate::vector::{self, Converter};
 const LONG_RECORD: usize = 1 << 20;
 /// What the tree's 32-bit offsets can address, with room for entities.
 const LONGEST_RECORD: usize = 1 << 31;
+const MOST_PADDED: usize = 256 << 10;
 
 pub struct XmlReader {
     options: Options,
@@ -31,6 +32,7 @@ pub struct XmlReader {
     skeleton: Skeleton,
     unmatched: Unmatched,
     keys: Vec<u64>,
+    may_pad: bool,
     tree: Tree,
     scratch: Scratch,
     links: Links,
@@ -52,6 +54,7 @@ impl XmlReader {
             options,
             skeleton,
             keys: Vec::new(),
+            may_pad: true,
             tree: Tree::default(),
             scratch: Scratch::default(),
             links: Links::default(),
@@ -70,22 +73,31 @@ impl XmlReader {
         self.skeleton.around.ancestors.last().map(String::as_str)
     }
 
+    /// The fast path reads a little past a record's end, and so could never take a small file's
+    /// last record, which is often its only one. Once in a file it gets a padded copy.
+    #[inline]
+    fn plain_record(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+        let Self { options, keys, skeleton: Skeleton { around, .. }, .. } = self;
+        let has_own_entities = !around.declarations.entities.is_empty() || !options.entities.is_empty();
+        let (start, may_pad) = (out.len(), self.may_pad && bytes.len() <= MOST_PADDED);
+        let mut convert = |bytes: &[u8]| {
+            out.truncate(start);
+            Converter { bytes, out, options, has_own_entities, keys }.record()
+        };
+        let is_whole_document = may_pad && around.ancestors.is_empty();
+        let len = if is_whole_document { None } else { convert(bytes) };
+        if len.is_some() || !may_pad {
+            return len;
+        }
+        self.may_pad = false;
+        convert(&[bytes, &[0; WIDTH]].concat())
+    }
+
     #[inline]
     fn record(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Vec<u8>) -> Stepped {
-        let (declarations, start) = (&self.skeleton.around.declarations, out.len());
-        let mut len = None;
-        if self.route == Route::Vector && declarations.attributes.is_empty() {
-            let has_own_entities =
-                !declarations.entities.is_empty() || !self.options.entities.is_empty();
-            len = Converter {
-                bytes,
-                out,
-                options: &self.options,
-                has_own_entities,
-                keys: &mut self.keys,
-            }
-            .record();
-        }
+        let has_defaults = !self.skeleton.around.declarations.attributes.is_empty();
+        let (start, is_plain) = (out.len(), self.route == Route::Vector && !has_defaults);
+        let len = if is_plain { self.plain_record(bytes, out) } else { None };
         if self.options.skips_bad
             && len.is_none_or(|len| len > extent::PATIENCE)
             && let Some(len) = extent::cut_short(bytes, self.parent(), self.is_like(bytes))
@@ -252,6 +264,7 @@ impl Reader for XmlReader {
         let (around, frames) = state.map(<_>::deserialize).transpose()?.unwrap_or_default();
         self.skeleton.open(around, &self.options);
         self.heritage.open(frames);
+        self.may_pad = true;
         Ok(())
     }
 

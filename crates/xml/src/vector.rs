@@ -48,7 +48,7 @@ struct Keys {
 
 impl Converter<'_> {
     /// Converts the element that the bytes start with, and gives its length.
-    #[inline]
+    #[inline(never)]
     pub fn record(&mut self) -> Option<usize> {
         self.keys.clear();
         let name = self.name(1)?;
