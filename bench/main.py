@@ -15,6 +15,7 @@ from measure import Finding, Settings
 SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "xml": speed.xml,
     "json": speed.json_rows,
+    "functions": speed.functions,
     "join": speed.youtube,
     "xmlwrap": speed.xmlwrap,
     "paths": speed.fast_paths,
@@ -34,7 +35,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
-    parser.add_argument("--megabytes", type=int, default=400, help="for the first five suites")
+    parser.add_argument("--megabytes", type=int, default=400, help="for the first six suites")
     parser.add_argument("--runs", type=int, default=3, help="how many pairs a median is taken of")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):

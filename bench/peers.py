@@ -52,6 +52,20 @@ def duckdb_businesses(source: str, target: str) -> None:
     duckdb_copy(f"{BUSINESS} {table}", target)
 
 
+def duckdb_functions(source: str, target: str) -> None:
+    columns = (
+        "{business_id: 'VARCHAR', name: 'VARCHAR', city: 'VARCHAR', state: 'VARCHAR',"
+        " stars: 'DECIMAL(2, 1)', latitude: 'DECIMAL(10, 7)', review_count: 'INTEGER',"
+        " attributes: 'STRUCT(WiFi VARCHAR)'}"
+    )
+    query = (
+        "SELECT business_id, upper(name), substr(city, 1, 3), round(latitude * stars, 2)"
+        f" FROM read_json('{source}', format = 'newline_delimited', columns = {columns})"
+        " WHERE review_count > 100 AND (state IN ('NV', 'AZ') OR attributes.WiFi IS NOT NULL)"
+    )
+    duckdb_copy(query, target)
+
+
 def clickhouse_businesses(source: str, target: str) -> None:
     columns = (
         "business_id String, name String, full_address String, stars Nullable(Float64),"
@@ -82,6 +96,7 @@ def clickhouse_youtube(source: str, target: str) -> None:
 PEERS = {
     "xmltodict": xmltodict_records,
     "duckdb-businesses": duckdb_businesses,
+    "duckdb-functions": duckdb_functions,
     "clickhouse-businesses": clickhouse_businesses,
     "duckdb-youtube": duckdb_youtube,
     "clickhouse-youtube": clickhouse_youtube,

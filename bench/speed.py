@@ -90,6 +90,17 @@ def json_rows(settings: Settings) -> Iterator[Finding]:
     yield from race("`json2tsv`", (ours, as_tsv), peers, settings)
 
 
+def functions(settings: Settings) -> Iterator[Finding]:
+    file = workload("businesses", settings.megabytes)
+    fields = "business_id,upper(name),substr(city,1,3),round(latitude * stars, 2)"
+    test = 'review_count > 100 and (state in ("NV","AZ") or attributes.WiFi is not null)'
+    ours = f"json2tsv -f '{fields}' --where '{test}' {file} >OUT"
+    peers: dict[str, tuple[str, Parse, float]] = {
+        "DuckDB": (f"{PEER} duckdb-functions {file} OUT", csv.reader, 2)
+    }
+    yield from race("Three functions and a condition", (ours, tsv_rows), peers, settings)
+
+
 def youtube_job(videos: str) -> str:
     """The driver's command, less its destination. Some categories share a name."""
     items = [{"id": str(n), "snippet": {"title": f"Kind {n % 13}"}} for n in workloads.CATEGORY_IDS]

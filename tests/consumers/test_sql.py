@@ -38,13 +38,13 @@ def random_table(database, folder, name, rng):
     return folder / name
 
 
-def job(*arguments):
+def job(*arguments, split_size=900):
     originals = {escape: character for character, escape in ESCAPES.items()}
 
     def cell(text):
         return None if text == "\\N" else re.sub(r"\\.", lambda found: originals[found[0]], text)
 
-    output = tool("howdah", *arguments, "--split-size", "900", "--to", "-").decode()
+    output = tool("howdah", *arguments, "--split-size", str(split_size), "--to", "-").decode()
     return [tuple(map(cell, line.split("\t"))) for line in output.split("\n")[:-1]]
 
 
@@ -86,6 +86,8 @@ def test_the_aggregates_give_what_sql_gives(groups, seed, tmp_path):
         "--max n": (f"max({value})", "DECIMAL(38, 4)"),
         "--min d": (f"min({time})", "TIMESTAMP"),
         "--max d": (f"max({time})", "TIMESTAMP"),
+        "--min-text k": ("min(nullif(k, ''))", "TEXT"),
+        "--max-text k": ("max(nullif(k, ''))", "TEXT"),
         "--mean n": (f"avg({value})", "DOUBLE"),
     }
     names = [name for name in groups.split(",") if name]
@@ -102,3 +104,27 @@ def test_the_aggregates_give_what_sql_gives(groups, seed, tmp_path):
         *expected_exact, expected_mean = expected[row[: len(names)]]
         assert exact == expected_exact
         assert mean == expected_mean or mean == pytest.approx(expected_mean, rel=1e-12)
+
+
+@pytest.mark.parametrize(("end", "direction"), [("--top", "DESC"), ("--bottom", "ASC")])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_best_rows_are_those_of_sql_at_any_split(end, direction, seed, tmp_path):
+    rng, database = Random(seed), duckdb.connect()
+    table = random_table(database, tmp_path, "a", rng)
+    groups, count = rng.choice(["", "k", "j,k"]), rng.choice([1, 2, 7])
+    by, value = rng.choice([("n", "nullif(n, '')::DECIMAL(38, 4)"), ("d", "d::TIMESTAMP")])
+
+    def as_written(column):
+        for character, escape in ESCAPES.items():
+            column = f"replace({column}, chr({ord(character)}), '{escape}')"
+        return f"coalesce({column}, '\\N')"
+
+    row_bytes = f"concat_ws(chr(9), {', '.join(map(as_written, 'kjnd'))})"
+    partition = f"PARTITION BY {groups}" if groups else ""
+    window = f"{partition} ORDER BY {value} {direction} NULLS LAST, {row_bytes}"
+    query = f"FROM a QUALIFY row_number() OVER ({window}) <= {count}"
+    expected = Counter(database.sql(query).fetchall())
+
+    flags = f"{'-g ' + groups if groups else ''} {end} {count} --by {by} --memory 2K"
+    for size in (40, rng.randint(50, 3000), 1 << 20):
+        assert Counter(job("group", "--input", table, "--group", flags, split_size=size)) == expected

@@ -72,7 +72,7 @@ macro_rules! cases {
 }
 
 cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand);
-cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with);
+cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with, expressions);
 
 mod on_hadoop {
     use super::*;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use howdah_json::raw;
+use howdah_record::number::Numeral;
 use howdah_record::{Finding, Lack, Severity, columns, quote};
 
 use crate::field::{Field, Presence, Role};
@@ -101,6 +102,10 @@ impl Absences {
             let meant = self.slip(index, field).or_else(|| self.deeper(field, fields));
             let (message, severity) = match (presence, meant) {
                 (Presence::Unsought, _) => (String::new(), Severity::WarnIfEverywhere),
+                _ if self.is_arithmetic(field) => {
+                    let advice = "arithmetic goes in parentheses, with spaces round its signs";
+                    (format!("{subject}; {advice}, as in (a * b)"), Severity::FailIfEverywhere)
+                }
                 (_, Some(meant)) => (misspelt(field, &meant), Severity::FailIfEverywhere),
                 _ => (format!("{subject}; {}", self.suggestion(field)), Severity::WarnIfEverywhere),
             };
@@ -111,6 +116,19 @@ impl Absences {
         } else {
             lacking(fields).filter_map(finding).take(MOST_REPORTED).collect()
         }
+    }
+
+    /// Whether the name is made of signs, numbers and the names of other fields, as `a*2` is.
+    fn is_arithmetic(&self, field: &Field) -> bool {
+        let is_sign = |c: char| "+-*/()".contains(c);
+        let known = self.sample.iter().filter(|name| name.contains(is_sign));
+        let text = known.fold(field.path.text.clone(), |text, name| text.replace(name, "0"));
+        let terms = || text.split(is_sign).map(str::trim).filter(|term| !term.is_empty());
+        let is_number = |term: &str| Numeral::parse(term.as_bytes()).is_some();
+        let may_subtract = field.is_operand || field.role == Role::Test || text.contains(" - ");
+        text.contains(|c| is_sign(c) && (c != '-' || may_subtract))
+            && field.path.text.contains(char::is_alphabetic)
+            && terms().all(|term| is_number(term) || self.sample.contains(term))
     }
 
     /// A path that ends with the field's, as `book.@id` does with `id`.

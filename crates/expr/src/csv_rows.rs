@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use howdah_csv::{CsvSink, Row};
 use howdah_record::{Error, Finding, Output, Result, columns, quote};
 
-use crate::path::Syntax;
 use crate::projection::{Projection, Request};
 use crate::rows::Source;
+use crate::syntax::Syntax;
 use crate::value::Value;
 use crate::whence::Whence;
 

@@ -1,111 +1,68 @@
-//! The functions that derive a value.
+//! A bound expression, and its evaluation.
 
-use std::borrow::Cow;
-
-use bstr::ByteSlice;
-use howdah_record::{Error, FILE_FIELD, Result, list, quote};
+use howdah_record::decimal::Decimal;
+use howdah_record::{Error, Result};
 use regex::bytes::Regex;
 
+use crate::compare::{Truth, compare, connect, of_any};
 use crate::field::Field;
-use crate::value::{MOST_ELEMENTS, Value};
+use crate::function::Function;
+use crate::syntax::{Operator, Sign};
+use crate::value::{Literal, Value, too_many_digits};
 
 pub enum Expression {
     /// By its index in the projection's fields.
     Field(usize),
     /// A part that has been worked out at a lower level, by its slot.
     Held(usize),
-    Literal(String),
+    /// The place of the current element in this exploded list.
+    Index(usize),
     /// The path of the file that is being read.
     File,
-    Partition(Box<Expression>, String),
-    Split(Box<Expression>, String),
-    Find(Box<Expression>, Regex),
-    First(Vec<Expression>),
-    Concat(Vec<Expression>),
+    Text(Literal),
+    /// A number, a boolean or null.
+    Constant(Value<'static>),
+    Apply(Operation, Vec<Expression>),
 }
 
-/// Gives a path's text its index.
-pub type Bind<'a> = dyn FnMut(&str) -> Result<usize> + 'a;
+pub enum Operation {
+    Operator(Operator),
+    Matches(Regex),
+    Call(Function),
+    /// Gives its second operand, or this error if the first has a value.
+    Unless(Error),
+}
 
 /// Where an expression gets its values.
 pub trait Scope<'a> {
     fn field(&self, index: usize) -> Result<Value<'a>>;
 
-    fn held(&self, slot: usize) -> Value<'a>;
+    /// A fault in a part counts only if a row needs that part.
+    fn held(&self, slot: usize) -> Result<Value<'a>>;
+
+    fn index(&self, list: usize) -> Value<'a>;
 
     fn file(&self) -> Value<'a>;
 }
 
 impl Expression {
-    pub fn parse(text: &str, bind: &mut Bind) -> Result<Self> {
-        let call = text
-            .trim()
-            .split_once('(')
-            .filter(|(name, _)| ["split", "find", "first", "concat", "partition"].contains(name));
-        let Some((function, rest)) = call else {
-            let field = Self::Field(bind(text)?);
-            return Ok(if text.trim() == FILE_FIELD {
-                Self::First(vec![field, Self::File])
-            } else {
-                field
-            });
-        };
-        let misuse = |form: &str| Error::usage(format!("{} should look like {form}", quote(text)));
-        let inner = rest.strip_suffix(')').ok_or_else(|| misuse(&format!("{function}(…)")))?;
-        let arguments: Vec<_> = list::split_at(inner, ',').into_iter().map(str::trim).collect();
-        let mut argument = |text: &str| match list::between_quotes(text) {
-            Some(_) => Ok(Self::Literal(list::unquote(text))),
-            None => Self::parse(text, bind),
-        };
-        match (function, &arguments[..]) {
-            ("split", [text, separator])
-                if list::between_quotes(separator).is_some_and(|s| !s.is_empty()) =>
-            {
-                Ok(Self::Split(argument(text)?.into(), list::unquote(separator)))
-            }
-            ("partition", [name]) => {
-                Ok(Self::Partition(argument(FILE_FIELD)?.into(), list::unquote(name)))
-            }
-            ("partition", _) => Err(misuse("partition(\"dt\")")),
-            ("split", _) => Err(misuse("split(tags,\"|\")")),
-            ("find", [text, pattern]) => {
-                // The pattern keeps its backslashes, so that `\d` is typed once.
-                let pattern =
-                    list::between_quotes(pattern).ok_or_else(|| misuse("find(text,\"regex\")"))?;
-                let regex = Regex::new(pattern).map_err(|error| {
-                    let explanation = error.to_string();
-                    let cause = explanation.lines().last().unwrap_or_default();
-                    Error::usage(format!("{} is not a regular expression: {cause}", quote(pattern)))
-                })?;
-                Ok(Self::Find(argument(text)?.into(), regex))
-            }
-            ("find", _) => Err(misuse("find(text,\"regex\")")),
-            _ => {
-                let arguments = arguments.into_iter().map(argument).collect::<Result<_>>()?;
-                Ok(if function == "first" {
-                    Self::First(arguments)
-                } else {
-                    Self::Concat(arguments)
-                })
-            }
-        }
+    pub fn call(function: Function, arguments: Vec<Self>) -> Self {
+        Self::Apply(Operation::Call(function), arguments)
     }
 
-    fn arguments(&mut self) -> &mut [Self] {
-        match self {
-            Self::Field(_) | Self::Held(_) | Self::Literal(_) | Self::File => &mut [],
-            Self::Split(text, _) | Self::Find(text, _) | Self::Partition(text, _) => {
-                std::slice::from_mut(text)
-            }
-            Self::First(arguments) | Self::Concat(arguments) => arguments,
-        }
+    pub fn is_literal(&self) -> bool {
+        matches!(self, Self::Text(_) | Self::Constant(_))
     }
 
     /// The highest level of its fields. Nothing in it may have been hoisted yet.
-    pub fn level(&mut self, fields: &[Field]) -> usize {
+    pub fn level(&self, fields: &[Field]) -> usize {
         match self {
             Self::Field(index) => fields[*index].level(),
-            _ => self.arguments().iter_mut().map(|own| own.level(fields)).max().unwrap_or(0),
+            Self::Index(list) => list + 1,
+            Self::Apply(_, operands) => {
+                operands.iter().map(|own| own.level(fields)).max().unwrap_or(0)
+            }
+            _ => 0,
         }
     }
 
@@ -116,86 +73,101 @@ impl Expression {
         fields: &[Field],
         held: &mut Vec<(usize, Self)>,
     ) -> usize {
-        let (level, takes_one) = (self.level(fields), matches!(self, Self::First(_)));
-        for argument in self.arguments() {
-            // A held list would be copied for each row, where only its first value is wanted.
-            if takes_one && argument.level(fields) < level {
-                *argument = Self::First(vec![std::mem::replace(argument, Self::Held(0))]);
+        let level = self.level(fields);
+        if let Self::Apply(operation, operands) = self {
+            for operand in operands {
+                // A held list would be copied for each row, where only its first value is wanted.
+                if matches!(operation, Operation::Call(Function::First))
+                    && operand.level(fields) < level
+                {
+                    *operand =
+                        Self::call(Function::First, vec![std::mem::replace(operand, Self::File)]);
+                }
+                operand.hoist(level, fields, held);
             }
-            argument.hoist(level, fields, held);
         }
-        if level < used_at && !matches!(self, Self::Literal(_)) {
+        if level < used_at && !self.is_literal() {
             held.push((level, std::mem::replace(self, Self::Held(held.len()))));
         }
         level
     }
 
+    #[inline]
     pub fn evaluate<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Value<'a>> {
         match self {
             Self::Field(index) => scope.field(*index),
-            Self::Held(slot) => Ok(scope.held(*slot)),
-            Self::Literal(text) => Ok(Value::Text(text.as_bytes().into())),
+            Self::Held(slot) => scope.held(*slot),
+            Self::Index(list) => Ok(scope.index(*list)),
             Self::File => Ok(scope.file()),
-            Self::Partition(path, name) => {
-                let path = path.evaluate(scope)?.into_text().unwrap_or_default();
-                let value = crate::whence::partition(&path, name);
-                Ok(value.map_or(Value::Null, |value| Value::Text(value.into_owned().into())))
+            Self::Text(literal) => Ok(Value::Literal(literal)),
+            Self::Constant(value) => Ok(value.clone()),
+            Self::Apply(operation, operands) => self.apply(operation, operands, scope),
+        }
+    }
+
+    fn apply<'a>(
+        &'a self,
+        operation: &'a Operation,
+        operands: &'a [Self],
+        scope: &impl Scope<'a>,
+    ) -> Result<Value<'a>> {
+        let number = |operand: &'a Self| operand.evaluate(scope)?.into_number();
+        let result = match operation {
+            Operation::Call(function) => return function.call(operands, scope),
+            Operation::Unless(error) => {
+                let is_clear = operands[0].evaluate(scope)?.is_null();
+                return if is_clear { operands[1].evaluate(scope) } else { Err(error.clone()) };
             }
-            Self::Split(text, separator) => pieces(text.evaluate(scope)?, |text, add| {
-                if !text.is_empty() {
-                    text.split_str(separator).for_each(add);
+            Operation::Operator(Operator::Negate) => number(&operands[0])?.map(Decimal::negated),
+            Operation::Operator(Operator::Arithmetic(signs)) => {
+                let mut result = number(&operands[0])?;
+                for (&sign, operand) in signs.iter().zip(&operands[1..]) {
+                    result = result
+                        .zip(number(operand)?)
+                        .map(|(a, b)| work_out(a, sign, b))
+                        .transpose()?;
                 }
-            }),
-            Self::Find(text, regex) if regex.captures_len() == 1 => {
-                pieces(text.evaluate(scope)?, |text, add| {
-                    regex.find_iter(text).for_each(|found| add(found.as_bytes()));
-                })
+                result
             }
-            Self::Find(text, regex) => pieces(text.evaluate(scope)?, |text, add| {
-                regex
-                    .captures_iter(text)
-                    .filter_map(|found| found.get(1))
-                    .for_each(|group| add(group.as_bytes()));
-            }),
-            Self::First(choices) => {
-                for choice in choices {
-                    let first = match (choice, choice.evaluate(scope)?) {
-                        // `hoist` has already reduced it to its first value.
-                        (Self::Held(_), first) => first,
-                        (_, list) => {
-                            list.into_elements().find(|it| !it.is_null()).unwrap_or(Value::Null)
-                        }
-                    };
-                    if !first.is_null() {
-                        return Ok(first);
-                    }
-                }
-                Ok(Value::Null)
+            _ => return self.test(scope).map(Value::from_truth),
+        };
+        Ok(result.map_or(Value::Null, Value::Number))
+    }
+
+    pub fn test<'a>(&'a self, scope: &impl Scope<'a>) -> Truth {
+        let Self::Apply(operation, operands) = self else { return self.evaluate(scope)?.truth() };
+        let (tests, value) =
+            (operands.iter().map(|it| it.test(scope)), |at: usize| operands[at].evaluate(scope));
+        match operation {
+            Operation::Operator(Operator::Or) => connect(true, tests),
+            Operation::Operator(Operator::And) => connect(false, tests),
+            Operation::Operator(Operator::Not) => Ok(operands[0].test(scope)?.map(|truth| !truth)),
+            Operation::Operator(Operator::IsNull) => Ok(Some(value(0)?.is_nothing())),
+            Operation::Operator(Operator::Compare(sign)) => compare(&value(0)?, *sign, &value(1)?),
+            Operation::Operator(Operator::In) => {
+                let own = value(0)?;
+                connect(true, (1..operands.len()).map(|at| compare(&own, Sign::EQUAL, &value(at)?)))
             }
-            Self::Concat(parts) => {
-                let mut joined = Vec::new();
-                for part in parts {
-                    joined
-                        .extend_from_slice(&part.evaluate(scope)?.into_text().unwrap_or_default());
-                }
-                Ok(Value::Text(joined.into()))
+            Operation::Matches(regex) => {
+                of_any(&value(0)?, |it| Ok(it.text().map(|text| regex.is_match(&text))))
             }
+            _ => self.evaluate(scope)?.truth(),
         }
     }
 }
 
-/// The list of what `cut` finds in a value, or in each of its elements.
-fn pieces(value: Value, cut: impl Fn(&[u8], &mut dyn FnMut(&[u8]))) -> Result<Value<'static>> {
-    if value.is_null() {
-        return Ok(Value::Null);
-    }
-    let mut pieces = Vec::new();
-    for text in value.into_elements().filter_map(Value::into_text) {
-        cut(&text, &mut |piece| {
-            if pieces.len() <= MOST_ELEMENTS {
-                pieces.push(Value::Text(Cow::Owned(piece.into())));
-            }
-        });
-    }
-    Value::list(pieces)
+#[inline]
+fn work_out(mut left: Decimal, sign: char, right: Decimal) -> Result<Decimal> {
+    let result = match sign {
+        '+' => left.add(&right).map(|()| left),
+        '-' => left.add(&right.negated()).map(|()| left),
+        '*' => left.times(&right),
+        _ if right.compare(&Decimal::ZERO).is_eq() => {
+            return Err(
+                Error::data("a division by zero").advise("if(b = 0, null, a / b) gives null")
+            );
+        }
+        _ => left.divide(&right),
+    };
+    result.ok_or_else(too_many_digits)
 }

@@ -13,12 +13,15 @@ use howdah_record::{
 use crate::absence::Absences;
 use crate::field::{Field, Presence};
 use crate::navigate;
-use crate::path::{Hop, Rules, Syntax};
+use crate::path::{Hop, Rules};
 use crate::projection::{Projection, Request};
 use crate::rows::Source;
+use crate::syntax::Syntax;
 use crate::value::Value;
 use crate::whence::Whence;
 
+/// The name of the member that a record is, or lies in.
+const KEY_FIELD: &str = "#key";
 const TEXT: u8 = 1;
 const OBJECT: u8 = 2;
 
@@ -69,7 +72,7 @@ impl JsonRows {
         let lookups =
             projection.fields.iter().map(|field| Lookup::new(field, &mut picker)).collect();
         let mut roots = projection.fields.iter().filter(|field| field.list.is_none());
-        let is_member = |field: &Field| matches!(field.path.hops.first(), Some(Hop::Name(name)) if name != "#text");
+        let is_member = |field: &Field| matches!(field.path.hops.first(), Some(Hop::Name(name)) if name != "#text" && name != KEY_FIELD);
         let needs_objects = roots.clone().all(is_member) && roots.any(|field| !field.is_optional);
         projection.is_seeking.set(true);
         let (keys, key_spans, absences, whence) = Default::default();
@@ -206,6 +209,10 @@ impl RecordSink for JsonRows {
         Ok(())
     }
 
+    fn wants_keys(&self) -> bool {
+        self.projection.fields.iter().any(|field| field.path.text == KEY_FIELD)
+    }
+
     fn name_file(&mut self, path: Option<&str>) {
         self.whence.set(path);
     }
@@ -308,9 +315,11 @@ impl<'a> Source<'a> for JsonSource<'a> {
             Some(span) => Some(Value::from_json(&self.record.text[span])),
             None => self.find(index)?,
         };
+        let key = || self.record.key.filter(|_| field.path.text == KEY_FIELD);
+        let found = found.or_else(|| key().map(|key| Value::Text(key.into())));
         field.note(found.is_some());
-        if let Some(Value::Json([first, ..])) = found {
-            self.note_shape(index, *first);
+        if let Some(Value::Json(value)) = &found {
+            self.note_shape(index, value[0]);
         }
         Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
     }

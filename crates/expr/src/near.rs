@@ -95,13 +95,13 @@ impl NearPaths {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::field::Binder;
-    use crate::path::Syntax;
+    use crate::bind::Binder;
+    use crate::syntax::Syntax;
 
     /// What the first field is taken to be a slip for.
     fn meant(fields: &[&str], records: &[&str]) -> Option<String> {
-        let (mut binder, mut near) = (Binder::default(), NearPaths::default());
-        fields.iter().for_each(|field| _ = binder.bind(field, Syntax::Json).unwrap());
+        let (mut binder, mut near) = (Binder::new(Syntax::Json), NearPaths::default());
+        fields.iter().for_each(|field| _ = binder.add(binder.path(field).unwrap(), None));
         records.iter().for_each(|record| near.study(&binder.fields, record.as_bytes()));
         near.meant(0, &binder.fields[0]).map(|path| path.join("."))
     }

@@ -1,14 +1,9 @@
 //! The names by which a field points into a record.
 
 use howdah_json::{Query, Segment, simple_path};
-use howdah_record::{Error, Result, list, quote};
+use howdah_record::{columns, list};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
-    Json,
-    /// A CSV column's name, in which dots and brackets are just text.
-    Flat,
-}
+use crate::syntax::{self, Checked, Mistake, Syntax};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Hop {
@@ -41,21 +36,24 @@ impl Path {
         Self { text: name.into(), hops: vec![Hop::Name(name.into())], rules: Rules::Lenient }
     }
 
-    pub fn parse(text: &str, syntax: Syntax) -> Result<Self> {
-        if text.trim().is_empty() {
-            return Err(Error::usage("a field with no name; look for a stray comma"));
-        }
+    pub fn parse(text: &str, syntax: Syntax) -> Checked<'_, Self> {
         if syntax == Syntax::Flat {
-            let bracketed = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-            let quoted = bracketed.filter(|inner| list::between_quotes(inner).is_some());
-            return Ok(Self::key(&list::unquote(quoted.unwrap_or(text))));
+            let bracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+            let is_name = |inner: &&str| {
+                list::between_quotes(inner).or(columns::number(inner).map(|_| "")).is_some()
+            };
+            return Ok(Self::key(&list::unquote(bracketed.filter(is_name).unwrap_or(text))));
         }
         if !text.starts_with('$') {
-            let text = text.trim();
-            return Ok(Self { text: text.into(), hops: dotted(text)?, rules: Rules::Lenient });
+            return Ok(Self {
+                text: text.into(),
+                hops: syntax::hops(text)?,
+                rules: Rules::Lenient,
+            });
         }
-        let query = Query::parse(text)
-            .map_err(|error| error.advise("put a name that starts with $ in quotes"))?;
+        let query = Query::parse(text).map_err(|error| {
+            Mistake::at(text)(error.advise("put a name that starts with $ in quotes"))
+        })?;
         let hop = |segment| match segment {
             Segment::Name(name) => Hop::Name(name),
             Segment::Index(index) => Hop::Index(index),
@@ -97,44 +95,6 @@ impl Path {
 
 pub fn leading_names(hops: &[Hop]) -> impl Iterator<Item = &str> {
     hops.iter().map_while(|hop| if let Hop::Name(name) = hop { Some(&**name) } else { None })
-}
-
-fn dotted(text: &str) -> Result<Vec<Hop>> {
-    let invalid = || {
-        Error::usage(format!(
-            "{} is not a field; write a.b, a[0], a[key=value], or \"a.b\" in quotes for a name with \
-             punctuation. The functions are split, find, first and concat",
-            quote(text)
-        ))
-    };
-    let mut hops = Vec::new();
-    for part in list::split_at(text, '.') {
-        let pieces = list::split_brackets(part);
-        let (name, selectors) = (pieces[0], &pieces[1..]);
-        let is_unknown_call = name
-            .split_once('(')
-            .is_some_and(|(word, rest)| list::is_word(word) && rest.ends_with(')'));
-        if part.is_empty() || is_unknown_call {
-            return Err(invalid());
-        }
-        if !name.is_empty() {
-            hops.push(Hop::Name(list::unquote(name)));
-        }
-        for selector in selectors {
-            let inner = selector[1..].strip_suffix(']').ok_or_else(invalid)?.trim();
-            hops.push(match list::split_at(inner, '=')[..] {
-                ["*"] => Hop::Every,
-                [_] if list::between_quotes(inner).is_some() => Hop::Name(list::unquote(inner)),
-                [_] => Hop::Index(inner.parse().map_err(|_| invalid())?),
-                [member, ..] if !member.ends_with(['!', '<', '>']) => Hop::Select(
-                    dotted(member.trim())?,
-                    list::unquote(inner[member.len()..].trim_start_matches('=')),
-                ),
-                _ => return Err(invalid()),
-            });
-        }
-    }
-    Ok(hops)
 }
 
 /// The dotted name of the member `name` of `parent`, which is empty for the record.

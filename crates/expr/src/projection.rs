@@ -5,10 +5,11 @@ use std::cell::Cell;
 use howdah_record::columns::loose;
 use howdah_record::{Error, Result, list, quote};
 
-use crate::condition::Condition;
+use crate::bind::Binder;
 use crate::expression::Expression;
-use crate::field::{Binder, Field, Role};
-use crate::path::{Path, Syntax};
+use crate::field::{Field, Role};
+use crate::path::Path;
+use crate::syntax::{self, Checked, Item, Kind, Mistake, Syntax};
 
 const MOST_LISTS: usize = 8;
 
@@ -33,7 +34,7 @@ pub struct Projection {
     pub(crate) columns: Vec<Expression>,
     pub(crate) lists: Vec<Expression>,
     /// Each with its level.
-    pub(crate) conditions: Vec<(usize, Condition)>,
+    pub(crate) conditions: Vec<(usize, Expression)>,
     /// Each with its name.
     pub(crate) required: Vec<(String, Expression)>,
     /// What [`Expression::Held`] stands for, each with its level.
@@ -42,75 +43,101 @@ pub struct Projection {
     pub(crate) multiplies: bool,
 }
 
+/// Shows `take` each item of a list flag.
+fn each_item<'a>(
+    (flag, texts): (&str, &'a [String]),
+    syntax: Syntax,
+    mut take: impl FnMut(Item<'a>) -> Checked<'a, ()>,
+) -> Result<()> {
+    texts.iter().try_for_each(|text| {
+        let taken =
+            syntax::items(text, syntax).and_then(|items| items.into_iter().try_for_each(&mut take));
+        taken.map_err(|mistake| mistake.in_flag(flag, text))
+    })
+}
+
 impl Projection {
     /// `keys` are the columns if the request names none.
     pub fn new(request: &Request, syntax: Syntax, keys: &[String]) -> Result<Self> {
-        let (mut own, mut binder) = (Self::default(), Binder::default());
-        let mut element_names = own.bind_lists(request, syntax, &mut binder)?;
-        element_names.retain(|name| !keys.iter().any(|key| key == name));
+        let (mut own, mut binder) = (Self::default(), Binder::new(syntax));
+        let mut element_names = Vec::new();
+        each_item(("--explode", &request.explodes), syntax, |item| {
+            element_names.extend(item.name.filter(|name| !keys.iter().any(|key| key == name)));
+            own.bind_list(item, &mut binder)
+        })?;
 
         binder.role = Role::Column;
         // The source and the fields of each column that has a name of its own.
         let mut renamed = Vec::new();
-        for (name, source) in list::items(&request.fields).map(list::named) {
+        each_item(("-f", &request.fields), syntax, |Item { name, source }| {
             let first = binder.fields.len();
-            own.columns.push(binder.parse(source, syntax)?);
-            own.names.push(name.map_or_else(|| list::unquote(source), str::to_owned));
+            own.columns.push(binder.bind(&source)?);
+            binder.fields[first..]
+                .iter_mut()
+                .for_each(|it| it.is_operand = source.kind != Kind::Name);
+            own.names.push(name.map_or_else(|| list::unquote(source.text), str::to_owned));
             renamed.extend(name.map(|name| (name, source, first..binder.fields.len())));
-        }
+            Ok(())
+        })?;
         if request.fields.is_empty() {
             for (index, name) in keys.iter().map(String::as_str).chain(element_names).enumerate() {
-                own.columns.push(Expression::Field(binder.add(Path::key(name), Some(index))));
+                own.columns.push(binder.add(Path::key(name), Some(index)));
                 own.names.push(name.into());
             }
         }
 
         binder.role = Role::Test;
         for text in &request.conditions {
-            own.conditions
-                .push((0, Condition::parse(text, &mut |text| binder.bind(text, syntax))?));
+            let bound = syntax::condition(text, syntax).and_then(|node| binder.bind_test(&node));
+            own.conditions.push((0, bound.map_err(|mistake| mistake.in_flag("--where", text))?));
         }
-        let column = |name: &str| renamed.iter().find(|(own, ..)| *own == name.trim());
-        for name in list::items(&request.required) {
-            let source = column(name).map_or(name, |(_, source, _)| source);
-            own.required.push((list::unquote(name), binder.parse(source, syntax)?));
-        }
-        own.fields = binder.fields;
-        for name in list::items(&request.optional) {
-            let fields = column(name).map_or(0..0, |(.., fields)| fields.clone());
-            own.allow_absence(&Path::parse(name, syntax)?.text, fields)?;
-        }
+        let column = |name: &str| renamed.iter().find(|(own, ..)| *own == name);
+        each_item(("--require", &request.required), syntax, |Item { source, .. }| {
+            let bound =
+                binder.bind(column(source.text).map_or(&source, |(_, source, _)| source))?;
+            own.required.push((list::unquote(source.text), bound));
+            Ok(())
+        })?;
+        own.fields = std::mem::take(&mut binder.fields);
+        each_item(("--optional", &request.optional), syntax, |Item { source, .. }| {
+            let fields = column(source.text).map_or(0..0, |(.., fields)| fields.clone());
+            own.allow_absence(&binder.path(source.text)?.text, fields)
+                .map_err(Mistake::at(source.text))
+        })?;
         own.assign_levels();
         Ok(own)
     }
 
-    /// Gives the names of the elements that have one.
-    fn bind_lists<'a>(
+    fn bind_list<'a>(
         &mut self,
-        request: &'a Request,
-        syntax: Syntax,
+        Item { name, source }: Item<'a>,
         binder: &mut Binder,
-    ) -> Result<Vec<&'a str>> {
-        let mut element_names = Vec::new();
-        for (name, source) in list::items(&request.explodes).map(list::named) {
-            if self.lists.len() == MOST_LISTS {
-                return Err(Error::usage(format!("--explode takes at most {MOST_LISTS} lists")));
+    ) -> Checked<'a, ()> {
+        let refuse = |problem: String| Err(Mistake::new(source.text, problem));
+        let element = match (name, &source.kind) {
+            _ if self.lists.len() == MOST_LISTS => {
+                return refuse(format!("--explode takes at most {MOST_LISTS} lists"));
             }
-            let list = binder.parse(source, syntax)?;
-            let field = if let Expression::Field(index) = list { Some(index) } else { None };
-            let element = match (name, field) {
-                (Some(name), _) => Path::key(name),
-                (None, Some(_)) => Path::parse(source, syntax)?,
-                _ => {
-                    let example = quote(format!("NAME={source}"));
-                    return Err(Error::usage(format!("name the element: --explode {example}")));
-                }
-            };
-            binder.lists.push((element, field));
-            self.lists.push(list);
-            element_names.extend(name);
-        }
-        Ok(element_names)
+            (_, Kind::Call("first", _)) => {
+                return refuse(
+                    "first() keeps one value of a list; coalesce() keeps the list whole".into(),
+                );
+            }
+            (Some(name), _) => Path::key(name),
+            (None, Kind::Name) => binder.path(source.text)?,
+            _ => {
+                return refuse(format!(
+                    "name the element: --explode {}",
+                    quote(format!("NAME={}", source.text))
+                ));
+            }
+        };
+        let list = binder.bind(&source)?;
+        binder
+            .lists
+            .push((element, if let Expression::Field(index) = list { Some(index) } else { None }));
+        self.lists.push(list);
+        Ok(())
     }
 
     /// For the fields of that name, and those of the column of that name.
@@ -121,8 +148,7 @@ impl Projection {
                 (field.is_optional, is_used) = (true, true);
             }
         }
-        let problem = format!("--optional {} is no field of -f, --explode or --where", quote(name));
-        is_used.then_some(()).ok_or(Error::usage(problem))
+        is_used.then_some(()).ok_or(Error::usage("this is no field of -f, --explode or --where"))
     }
 
     fn assign_levels(&mut self) {
@@ -131,8 +157,8 @@ impl Projection {
             self.multiplies |= list.hoist(level, fields, held) < level;
         }
         for (level, condition) in &mut self.conditions {
-            *level = condition.subject.level(fields);
-            condition.subject.hoist(*level, fields, held);
+            *level = condition.level(fields);
+            condition.hoist(*level, fields, held);
         }
         let required = self.required.iter_mut().map(|(_, expression)| expression);
         for expression in self.columns.iter_mut().chain(required) {

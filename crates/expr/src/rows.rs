@@ -1,5 +1,8 @@
 //! From one record to its rows.
 
+use std::borrow::Cow;
+
+use howdah_record::decimal::Decimal;
 use howdah_record::{Error, Output, Result, check_utf8, quote};
 
 use crate::expression::{Expression, Scope};
@@ -26,8 +29,9 @@ pub trait Source<'a> {
 struct Cursor<'a, 's, S> {
     projection: &'a Projection,
     source: &'s S,
-    elements: Vec<Value<'a>>,
-    held: Vec<Value<'a>>,
+    /// Each with its place in its list, unless the list is empty.
+    elements: Vec<(Option<usize>, Value<'a>)>,
+    held: Vec<Result<Value<'a>>>,
     combinations: usize,
 }
 
@@ -50,7 +54,7 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
     /// A bad record must leave no rows. If they are too many to hold, they are made once to be
     /// checked and again to be written.
     fn write_exploded(&mut self, out: &mut Output) -> Result<()> {
-        self.held.resize(self.projection.held.len(), Value::Null);
+        self.held.resize(self.projection.held.len(), Ok(Value::Null));
         let (mark, start, mut is_too_much) = (out.mark(), out.bytes.len(), false);
         self.explode(&mut |cursor| {
             cursor.write_row(out)?;
@@ -81,7 +85,7 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
             return Ok(());
         }
         for (slot, (_, expression)) in held.iter().enumerate().filter(|(_, own)| own.0 == level) {
-            self.held[slot] = expression.evaluate(self)?;
+            self.held[slot] = expression.evaluate(self);
         }
         let Some(list) = lists.get(level) else { return row(self) };
         let source = if let Expression::Held(slot) = list { &held[*slot].1 } else { list };
@@ -91,8 +95,12 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
             Value::List(lists) if is_dotted => lists,
             list => vec![list],
         };
-        let mut choices = lists.into_iter().flat_map(Value::into_elements);
-        let first = choices.next().unwrap_or(Value::Null);
+        let mut choices = lists
+            .into_iter()
+            .flat_map(Value::into_elements)
+            .enumerate()
+            .map(|(at, it)| (Some(at), it));
+        let first = choices.next().unwrap_or((None, Value::Null));
         for element in [first].into_iter().chain(choices) {
             self.elements.push(element);
             self.explode(row)?;
@@ -108,7 +116,7 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
             self.seek();
         }
         for (level, condition) in &self.projection.conditions {
-            if *level == self.elements.len() && !condition.holds(self)? {
+            if *level == self.elements.len() && condition.test(self)? != Some(true) {
                 return Ok(false);
             }
         }
@@ -157,20 +165,27 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
 impl<'a, S: Source<'a>> Scope<'a> for Cursor<'a, '_, S> {
     fn field(&self, index: usize) -> Result<Value<'a>> {
         let field = &self.projection.fields[index];
-        let found = match field.list.map(|list| &self.elements[list]) {
+        let found = match field.list.map(|list| &self.elements[list].1) {
             None => return self.source.value(index),
             // An empty list says nothing of what its elements would have.
             Some(Value::Null) if field.path.hops.is_empty() => return Ok(Value::Null),
             Some(Value::Null) => return Ok(navigate::nothing(&field.path)),
             Some(element) if field.path.hops.is_empty() => Some(element.clone()),
-            Some(Value::Json(element)) => navigate::follow(field, 0, element)?,
+            Some(Value::Json(Cow::Borrowed(element))) => navigate::follow(field, 0, element)?,
+            Some(Value::Json(element)) => {
+                navigate::follow(field, 0, element)?.map(Value::into_owned)
+            }
             Some(_) => None,
         };
         field.note(found.is_some());
         Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
     }
 
-    fn held(&self, slot: usize) -> Value<'a> {
+    fn index(&self, list: usize) -> Value<'a> {
+        self.elements[list].0.map_or(Value::Null, |at| Value::Number(Decimal::whole(at as i128)))
+    }
+
+    fn held(&self, slot: usize) -> Result<Value<'a>> {
         self.held[slot].clone()
     }
 

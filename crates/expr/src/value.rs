@@ -1,24 +1,62 @@
+//! What an expression gives.
+
 use std::borrow::Cow;
 
 use howdah_json::{raw, text};
-use howdah_record::{Error, Output, Result};
+use howdah_record::decimal::{Decimal, MOST_DIGITS};
+use howdah_record::number::Numeral;
+use howdah_record::{Error, Output, Result, quote};
 
 /// In a list that a field gathers or derives. An array of the record's own has no limit.
 pub const MOST_ELEMENTS: usize = 4_000_000;
 
-/// What a field gives. Plain fields are written straight from the record and never become one.
+/// Plain fields are written straight from the record and never become one of these.
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
     Null,
     /// Raw JSON other than null.
-    Json(&'a [u8]),
+    Json(Cow<'a, [u8]>),
     Text(Cow<'a, [u8]>),
+    /// Text from the flag, which is never compared as a number.
+    Literal(&'a Literal),
+    Number(Decimal),
     List(Vec<Value<'a>>),
 }
 
+#[derive(Debug)]
+pub struct Literal {
+    pub text: String,
+    /// If it is an ISO time.
+    pub instant: Option<i128>,
+}
+
+pub fn not_a_number(text: &[u8]) -> Error {
+    let advice = r#"number(x,".") and number(x,",") read one with thousands marks"#;
+    Error::data(format!("{} is not a number", quote(text))).advise(advice)
+}
+
+pub fn too_many_digits() -> Error {
+    Error::data(format!("a number past the limit of {MOST_DIGITS} digits"))
+}
+
+/// `None` if the text is not a number.
+#[inline]
+pub fn decimal(text: &[u8]) -> Result<Option<Decimal>> {
+    Numeral::parse(text).map(|numeral| Decimal::of(numeral).ok_or_else(too_many_digits)).transpose()
+}
+
 impl<'a> Value<'a> {
+    #[inline]
     pub fn from_json(value: &'a [u8]) -> Self {
-        if raw::is_null(value) { Self::Null } else { Self::Json(value) }
+        if raw::is_null(value) { Self::Null } else { Self::Json(value.into()) }
+    }
+
+    pub fn from_truth(truth: Option<bool>) -> Self {
+        truth.map_or(Self::Null, |truth| Self::from_json(if truth { b"true" } else { b"false" }))
+    }
+
+    pub fn owned_text(text: impl Into<Vec<u8>>) -> Self {
+        Self::Text(Cow::Owned(text.into()))
     }
 
     pub fn is_null(&self) -> bool {
@@ -28,6 +66,11 @@ impl<'a> Value<'a> {
     /// Null, or a list with nothing in it, as a JSONPath that matches nothing gives.
     pub fn is_nothing(&self) -> bool {
         self.is_null() || matches!(self, Self::List(elements) if elements.is_empty())
+    }
+
+    #[inline]
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self::List(_)) || matches!(self, Self::Json(value) if raw::is_array(value))
     }
 
     pub fn list(elements: Vec<Self>) -> Result<Self> {
@@ -41,22 +84,45 @@ impl<'a> Value<'a> {
         Ok(Self::List(elements))
     }
 
+    /// The same value, borrowing nothing.
+    pub fn into_owned(self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Json(value) => Value::Json(value.into_owned().into()),
+            Self::Text(text) => Value::owned_text(text),
+            Self::Literal(literal) => Value::owned_text(&*literal.text),
+            Self::Number(number) => Value::Number(number),
+            Self::List(elements) => {
+                Value::List(elements.into_iter().map(Self::into_owned).collect())
+            }
+        }
+    }
+
     /// The value as a list: null is an empty one, and a lone value a list of one.
     pub fn into_elements(self) -> impl Iterator<Item = Self> {
         let (array, list, lone) = match self {
-            Self::Json(array) if raw::is_array(array) => (array, Vec::new(), None),
-            Self::List(elements) => (&[][..], elements, None),
-            lone => (&[][..], Vec::new(), Some(lone).filter(|lone| !lone.is_null())),
+            Self::Json(array) if raw::is_array(&array) => (array, Vec::new(), None),
+            Self::List(elements) => (Cow::default(), elements, None),
+            lone => (Cow::default(), Vec::new(), Some(lone).filter(|lone| !lone.is_null())),
         };
-        raw::elements(array).map(Self::from_json).chain(list).chain(lone)
+        let mut separator = 0;
+        let elements = std::iter::from_fn(move || match &array {
+            Cow::Borrowed(array) => raw::next_item(array, &mut separator).map(Self::from_json),
+            Cow::Owned(array) => {
+                raw::next_item(array, &mut separator).map(|it| Value::from_json(it).into_owned())
+            }
+        });
+        elements.chain(list).chain(lone)
     }
 
-    pub fn into_text(self) -> Option<Cow<'a, [u8]>> {
+    #[inline]
+    pub fn text(&self) -> Option<Cow<'_, [u8]>> {
         match self {
             Self::Null => None,
             Self::Json(value) => text::of(value),
-            Self::Text(text) => Some(text),
-            Self::List(_) => {
+            Self::Text(text) => Some(Cow::Borrowed(text)),
+            Self::Literal(literal) => Some(literal.text.as_bytes().into()),
+            Self::Number(_) | Self::List(_) => {
                 let mut json = Vec::new();
                 self.write_json(&mut json);
                 Some(Cow::Owned(json))
@@ -64,13 +130,52 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn write_cell(self, out: &mut Output) {
+    #[inline]
+    pub fn into_text(self) -> Option<Cow<'a, [u8]>> {
+        match self {
+            Self::Json(Cow::Borrowed(value)) => text::of(value),
+            Self::Text(text) => Some(text),
+            other => other.text().map(|text| text.into_owned().into()),
+        }
+    }
+
+    /// For arithmetic, where an empty cell is as good as null.
+    #[inline]
+    pub fn into_number(self) -> Result<Option<Decimal>> {
+        if let Self::Number(number) = self {
+            return Ok(Some(number));
+        }
+        let Some(text) = self.text() else { return Ok(None) };
+        match decimal(&text)? {
+            None if !text.trim_ascii().is_empty() => Err(not_a_number(&text)),
+            number => Ok(number),
+        }
+    }
+
+    pub fn truth(&self) -> Result<Option<bool>> {
+        let Some(text) = self.text() else { return Ok(None) };
+        let is = |word: &str| text.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
+        match (is("true") || is("1"), is("false") || is("0") || is("")) {
+            (false, false) => {
+                Err(Error::data(format!("{} is neither true nor false", quote(&text))))
+            }
+            (truth, _) => Ok(Some(truth).filter(|_| !is(""))),
+        }
+    }
+
+    #[inline]
+    pub fn write_cell(&self, out: &mut Output) {
         if let Self::Json(value) = self
             && let Some(bytes) = out.escaped_cell()
         {
-            return text::write_cell(value, bytes);
+            text::write_cell(value, bytes)
+        } else if let Self::Number(number) = self
+            && let Some(bytes) = out.escaped_cell()
+        {
+            number.write(bytes)
+        } else {
+            out.cell_or_null(self.text().as_deref())
         }
-        out.cell_or_null(self.into_text().as_deref());
     }
 
     fn write_json(&self, out: &mut Vec<u8>) {
@@ -78,6 +183,8 @@ impl<'a> Value<'a> {
             Self::Null => out.extend_from_slice(b"null"),
             Self::Json(value) => text::write_compact(value, out),
             Self::Text(text) => text::write_string(text, out),
+            Self::Literal(literal) => text::write_string(literal.text.as_bytes(), out),
+            Self::Number(number) => number.write(out),
             Self::List(elements) => {
                 out.push(b'[');
                 for (index, element) in elements.iter().enumerate() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use howdah_record::files::Only;
-use howdah_record::{Account, Error, Finding, Kind, Result, Severity, Tally, Tolerance};
+use howdah_record::{Account, Error, Finding, Kind, Matching, Result, Severity, Tally, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::keep_whole;
@@ -26,6 +26,8 @@ pub struct Report {
     pub open_end: Option<(bool, bool)>,
     /// By stage.
     pub findings: Vec<Vec<Finding>>,
+    /// Of the phase's join, less what the counters carry.
+    pub matching: Matching,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -115,6 +117,7 @@ pub struct Summary {
     /// What its last phase wrote, and what all of them skipped and changed.
     pub tally: Tally,
     pub shuffled_bytes: u64,
+    pub matching: Matching,
     /// Local files.
     pub rejects: Vec<PathBuf>,
 }
@@ -130,6 +133,7 @@ impl Summary {
         }
         self.read += if phase.inputs.is_empty() { 0 } else { totals[0].tally.read() };
         self.tally.written = totals[totals.len() - 1].tally.written;
+        phase.join_stage.inspect(|&stage| self.matching.merge(totals[stage].matching.clone()));
         phase.next.tolerance.check_total(self.tally.skipped)?;
         Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
         for (index, total) in totals.iter().enumerate() {

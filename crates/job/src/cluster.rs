@@ -193,6 +193,9 @@ impl Outcome {
         let mut accounts = vec![Account::default(); phase.stages.len()];
         for (index, account) in accounts.iter_mut().enumerate() {
             let reports = self.reports.iter().filter(|report| report.phase == phase.name);
+            for report in reports.clone().filter(|_| phase.join_stage == Some(index)) {
+                account.matching.merge(report.matching.clone());
+            }
             let found = reports.filter_map(|report| report.findings.get(index));
             account.findings = found.flatten().cloned().collect();
             account.clashes = phase.stage(index, None)?.map_or(Vec::new(), |s| s.reader.clashes());

@@ -10,7 +10,9 @@ use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::split_uri;
 use howdah_hadoop::task::{self as hadoop, numeric_setting, required_setting};
 use howdah_record::codec::Codec;
-use howdah_record::{Account, BOM, Ending, Error, Format, Input, Kind, Provenance, Result};
+use howdah_record::{
+    Account, BOM, Ending, Error, Format, Input, Kind, Matching, Provenance, Result,
+};
 use howdah_tools::Progress;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +89,8 @@ pub fn run(shipped: &Path) -> Result<()> {
     if let Err(error) = &result {
         (report.failed_attempt, report.problem) = (Some(number), Some(error.clone()));
     }
-    let has_findings = report.findings.iter().any(|found| !found.is_empty());
+    let has_findings = report.findings.iter().any(|found| !found.is_empty())
+        || report.matching != Matching::default();
     if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
         file.append(&serde_json::to_vec(&report)?)?;
@@ -118,6 +121,12 @@ impl Attempt<'_> {
         match ran.map_err(|problem| task::blame(problem, &self.files)) {
             Ok(mut accounts) => {
                 self.counters.pool(&phase.name, &mut accounts);
+                if let Some(own) = phase.join_stage.map(|stage| accounts[stage].matching.clone()) {
+                    // On a cluster a report costs a JVM, which a count of held rows is not worth.
+                    self.report.matching.held = own.held.filter(|_| !job.folder.is_remote());
+                    self.report.matching.keys =
+                        if own.matched == 0 { own.keys } else { Default::default() };
+                }
                 self.report.findings = accounts.into_iter().map(|stage| stage.findings).collect();
             }
             // After a false boundary, good data looks bad. Only the audit can tell, and it needs

@@ -74,7 +74,7 @@ enum Front {
         #[command(flatten)]
         single: Single,
     },
-    /// Join the rows of two pipelines on their first columns
+    /// Join the rows of two pipelines
     #[command(after_help = JOIN)]
     Join(Sides),
 }
@@ -111,6 +111,15 @@ struct Sides {
     /// Like --left-columns
     #[arg(long, value_name = "NAMES")]
     right_columns: Option<String>,
+    /// The columns of the key on both sides; without this or the next two, it is the first column
+    #[arg(long, value_name = "COLUMNS", conflicts_with_all = ["left_on", "right_on", "key_fields"])]
+    on: Vec<String>,
+    /// The columns of the left side's key
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "key_fields")]
+    left_on: Vec<String>,
+    /// The columns of the right side's key, in the same order
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "key_fields")]
+    right_on: Vec<String>,
     #[command(flatten)]
     join: JoinFlags,
     /// Whether a small side is held in each mapper, or both are shuffled
@@ -218,14 +227,22 @@ pub struct Source {
     pub paths: Vec<String>,
     pub map: Option<String>,
     pub columns: Option<String>,
+    /// The columns of a join's key, unless they are the first.
+    pub on: Option<Vec<String>>,
 }
 
 impl Options {
     /// Exits after a mistake or `--help`.
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Self {
-        let side = |name, paths, map, columns| Source { name, paths, map, columns };
+        let side = |name, paths, map, columns, on: &[String]| Source {
+            name,
+            paths,
+            map,
+            columns,
+            on: flags::names(on),
+        };
         let of_one = |verb, Single { input, map, options }, group| {
-            let sources = vec![side("map", input, map, None)];
+            let sources = vec![side("map", input, map, None, &[])];
             Self { verb, sources, group, ..options }
         };
         match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).front {
@@ -233,9 +250,15 @@ impl Options {
             Front::Xml(single) => of_one("xml", single, None),
             Front::Group { group, single } => of_one("group", single, Some(group)),
             Front::Join(sides) => {
-                let left = side("left", sides.left, sides.left_map, sides.left_columns);
-                let right = side("right", sides.right, sides.right_map, sides.right_columns);
-                let join = Some((sides.join.join(JoinType::Inner), sides.strategy));
+                let [left_on, right_on] =
+                    [sides.left_on, sides.right_on].map(|own| [own, sides.on.clone()].concat());
+                let left = side("left", sides.left, sides.left_map, sides.left_columns, &left_on);
+                let right =
+                    side("right", sides.right, sides.right_map, sides.right_columns, &right_on);
+                let mut join = sides.join.join(JoinType::Inner);
+                join.key_fields =
+                    left.on.as_ref().or(right.on.as_ref()).map_or(join.key_fields, Vec::len);
+                let join = Some((join, sides.strategy));
                 let (sources, group) = (vec![left, right], sides.group);
                 Self { verb: "join", sources, join, group, ..sides.options }
             }

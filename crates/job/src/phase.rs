@@ -33,6 +33,8 @@ pub struct Phase {
     pub stages: Vec<(Command, Setting)>,
     /// For the stage that would come next, so its `input` is what the phase writes.
     pub next: Setting,
+    /// The stage that does the driver's own join, or tags its rows.
+    pub join_stage: Option<usize>,
     /// The first stage's columns, if the first rows of the input name them.
     pub first_columns: Option<Vec<String>>,
 }
@@ -82,6 +84,11 @@ impl Phase {
         self.next.precedent = None;
         self.stages.push((command, setting));
         Ok(())
+    }
+
+    pub fn push_join(&mut self, words: Vec<String>) -> Result<()> {
+        self.join_stage = Some(self.stages.len());
+        self.push(Command::Ours(words))
     }
 
     fn admit_foreign(&self, program: &str) -> Result<Schema> {

@@ -1,12 +1,12 @@
 //! Turns the options and the survey into phases: map → join → group → finish. It does no I/O.
 
-use howdah_ops::join::{Join, Side};
+use howdah_ops::join::{Join, Side, key_first};
 use howdah_record::{Error, Format, Result, list};
 use howdah_tools::flags::{self, TableFlags};
 use howdah_tools::{Host, Scope};
 use howdah_write::{Dialect, Root};
 
-use crate::options::Strategy;
+use crate::options::{Source, Strategy};
 use crate::survey::Survey;
 use crate::{Command, Options, Phase};
 
@@ -33,7 +33,7 @@ fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
         let quoted: Vec<_> = names.as_ref()?.iter().map(|name| list::quoted(name)).collect();
         Some(format!("{flag}={}", quoted.join(",")))
     });
-    command.split(' ').map(String::from).chain(flags).collect()
+    command.split_whitespace().map(String::from).chain(flags).collect()
 }
 
 /// The stage that checks TSV rows, which may be one side of a join.
@@ -51,7 +51,7 @@ impl Plan {
             plan.last().name_columns(flags::names(source.columns.as_slice()))?;
         }
         if let Some((join, strategy)) = options.join {
-            plan.join(join, strategy, table)?;
+            plan.join(join, strategy, &options.sources, table)?;
         }
         // --columns names these rows, unless they have names and a --finish may need it instead.
         let mut columns = flags::names(options.columns.as_slice());
@@ -61,7 +61,11 @@ impl Plan {
         if let Some(partial) = &survey.group {
             plan.last().require(Format::Rows, "--group")?;
             plan.last().push(Command::Ours(partial.clone()))?;
-            plan.reduce("group", [&ours("groupby --second-half", &[]), &partial[2..]].concat())?;
+            let mut reduce = plan.last().successor("group", Scope::Keys);
+            reduce.push(Command::Ours(
+                [&ours("groupby --second-half", &[]), &partial[2..]].concat(),
+            ))?;
+            plan.reduces.push(reduce);
         } else if plan.last().stages.is_empty() {
             plan.last().push(Command::Ours(rows(None)))?;
         }
@@ -84,31 +88,54 @@ impl Plan {
         phases.last().expect("every job has a map")
     }
 
-    fn reduce(&mut self, name: &str, words: Vec<String>) -> Result<()> {
-        let mut reduce = self.last().successor(name, Scope::Keys);
-        reduce.push(Command::Ours(words)).map(|()| self.reduces.push(reduce))
-    }
-
-    fn join(&mut self, join: Join, strategy: Strategy, table: Option<&str>) -> Result<()> {
-        let names = [0, 1].map(|side| self.maps[side].output().columns.clone());
-        for (side, map) in [Side::Left, Side::Right].into_iter().zip(&self.maps) {
-            map.require(Format::Rows, &format!("--{}-map", map.name))?;
+    fn join(
+        &mut self,
+        join: Join,
+        strategy: Strategy,
+        sources: &[Source],
+        table: Option<&str>,
+    ) -> Result<()> {
+        let mut names = [None, None];
+        for (side, Source { name, on, .. }) in [Side::Left, Side::Right].into_iter().zip(sources) {
+            let map = &self.maps[side as usize];
+            map.require(Format::Rows, &format!("--{name}-map"))?;
             let is_padded = join.kind.pairs_rows() && join.kind.keeps_unmatched(side.other());
             if is_padded && map.output().columns.is_none() {
-                let advice = format!("give --{}-columns a,b,c", map.name);
+                let advice = format!("give --{name}-columns a,b,c");
                 return Error::refusal("an outer join must know the columns that it pads", advice);
+            } else if on.as_ref().is_some_and(|on| on.len() != join.key_fields) {
+                return Err(Error::usage("--left-on and --right-on must name as many columns"));
             }
+            let own = map
+                .output()
+                .columns
+                .as_ref()
+                .map(|own| key_first(on.as_deref().unwrap_or_default(), own));
+            names[side as usize] =
+                own.transpose().map_err(|error| error.about(format!("the {name} key")))?;
         }
-        let mapper = |map: &Phase| format!("join-mapper --side {} {join}", map.name);
-        let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
-            let tag = |map: &mut Phase| map.push(Command::Ours(ours(&mapper(map), &[])));
-            self.maps.iter_mut().try_for_each(tag)?;
-            let sides = [("--left-columns", &names[0]), ("--right-columns", &names[1])];
-            return self.reduce("join", ours(&format!("join-reducer {join}"), &sides));
+        let mapper = |side: usize, columns| {
+            let Source { name, on, .. } = &sources[side];
+            let flags = if on.is_some() { join.type_flag() } else { join.to_string() };
+            ours(
+                &format!("join-mapper --side {name} {flags}"),
+                &[("--on", on), ("--table-columns", columns)],
+            )
         };
-        self.table.insert(self.maps.remove(held)).push(Command::Ours(rows(Some(join))))?;
-        let words = ours(&mapper(&self.maps[0]), &[("--table-columns", &names[held])]);
-        self.last().push(Command::Ours([words, vec![format!("--table={file}")]].concat()))
+        let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
+            for (side, map) in self.maps.iter_mut().enumerate() {
+                map.push_join(mapper(side, &None))?;
+            }
+            let sides = [("--left-columns", &names[0]), ("--right-columns", &names[1])];
+            let mut reduce = self.last().successor("join", Scope::Keys);
+            return reduce
+                .push_join(ours(&format!("join-reducer {join}"), &sides))
+                .map(|()| self.reduces.push(reduce));
+        };
+        let words = [rows(Some(join)), ours("", &[("--on", &sources[held].on)])].concat();
+        self.table.insert(self.maps.remove(held)).push(Command::Ours(words))?;
+        self.last()
+            .push_join([mapper(1 - held, &names[held]), vec![format!("--table={file}")]].concat())
     }
 
     /// No one task knows which held rows matched, so a side that keeps its unmatched ones streams.

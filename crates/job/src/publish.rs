@@ -158,7 +158,8 @@ fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
 
 /// Says how the job went, and prints the path of its result last.
 fn announce(run: &Run, schema: &Schema) -> Result<()> {
-    let Summary { read, tally, shuffled_bytes, rejects } = &run.summary;
+    let Summary { read, tally, shuffled_bytes, matching, rejects } = &run.summary;
+    matching.report().into_iter().for_each(say);
     let Tally { written, skipped, changed, .. } = tally;
     let (files, table) = (run.destination.files.as_ref(), run.options.table);
     let output = run.options.output.as_ref().map(|output| output.trim_end_matches('/'));

@@ -13,6 +13,8 @@ use crate::{Outline, text};
 
 /// The library's tree takes some hundreds of bytes for each value.
 const MOST_VALUES: usize = 1_000_000;
+/// The library's parser recurses, and tries each level of a filter several times.
+const MOST_LEVELS: usize = 12;
 /// No two numbers of up to this many digits have the same double.
 const DIGITS_OF_A_DOUBLE: usize = 15;
 
@@ -31,6 +33,14 @@ impl Query {
         // The library panics on these.
         if text.trim_end_matches(['d', 'D']).ends_with("\\u") {
             return Err(invalid("it ends inside an escape".into()));
+        }
+        let open = text.bytes().scan(0_usize, |open, byte| {
+            *open = (*open + usize::from(b"([".contains(&byte)))
+                .saturating_sub(usize::from(b")]".contains(&byte)));
+            Some(*open)
+        });
+        if open.max() > Some(MOST_LEVELS) {
+            return Err(invalid(format!("it nests past the limit of {MOST_LEVELS} levels")));
         }
         let path = JsonPath::parse(text).map_err(|error| invalid(error.to_string()))?;
         Ok(Self { path, text: text.into(), literals: literals(text) })

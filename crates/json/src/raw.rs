@@ -38,15 +38,27 @@ pub(crate) fn len(bytes: &[u8]) -> Option<usize> {
 /// The names and values of an object or the elements of an array, in one row.
 fn items(container: &[u8], len: impl Fn(&[u8]) -> Option<usize>) -> impl Iterator<Item = &[u8]> {
     let mut separator = 0;
-    std::iter::from_fn(move || {
-        let start = skip_space(container, separator + 1);
-        if start + 1 >= container.len() {
-            return None;
-        }
-        let end = start + len(&container[start..])?;
-        separator = skip_space(container, end);
-        Some(&container[start..end])
-    })
+    std::iter::from_fn(move || item_after(container, &mut separator, &len))
+}
+
+/// For a caller that cannot keep a borrow between items. `separator` starts at 0.
+pub fn next_item<'a>(container: &'a [u8], separator: &mut usize) -> Option<&'a [u8]> {
+    item_after(container, separator, len)
+}
+
+#[inline]
+fn item_after<'a>(
+    container: &'a [u8],
+    separator: &mut usize,
+    len: impl Fn(&[u8]) -> Option<usize>,
+) -> Option<&'a [u8]> {
+    let start = skip_space(container, *separator + 1);
+    if start + 1 >= container.len() {
+        return None;
+    }
+    let end = start + len(&container[start..])?;
+    *separator = skip_space(container, end);
+    Some(&container[start..end])
 }
 
 /// An array's elements, and none for any other value.

@@ -36,6 +36,8 @@ pub struct Record<'a> {
     pub text: &'a [u8],
     /// Where each node of the sink's [`Picker`] lies, if the fast path read the record.
     pub picked: Option<&'a [Range<usize>]>,
+    /// The name of the innermost member round it that the selection does not spell.
+    pub key: Option<&'a [u8]>,
 }
 
 /// Takes records. A data error makes the record a bad one, so it must leave no trace.
@@ -46,6 +48,11 @@ pub trait RecordSink {
 
     fn start(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
+    }
+
+    /// Keys are part of a split's context, so they are kept only if they are needed.
+    fn wants_keys(&self) -> bool {
+        false
     }
 
     fn name_file(&mut self, _path: Option<&str>) {}
@@ -104,6 +111,8 @@ pub struct JsonReader<S> {
     siblings: Siblings,
     /// A line's record, with its prefix.
     rewritten: Vec<u8>,
+    /// For [`Record::key`], each with the depth of its object. `None` unless the sink wants them.
+    keys: Option<Vec<(usize, Vec<u8>)>>,
     heritage: Heritage,
     /// A record, with the members of `--with`.
     extended: Vec<u8>,
@@ -113,6 +122,7 @@ impl<S: RecordSink> JsonReader<S> {
     pub fn new(selection: Selection, route: Route, sink: S) -> Self {
         Self {
             picker: sink.picker(),
+            keys: sink.wants_keys().then(Vec::new),
             sink,
             liberties: Liberties::default(),
             selection,
@@ -211,7 +221,8 @@ impl<S: RecordSink> JsonReader<S> {
                 is_fast && self.picker.pick(&self.extended, &mut self.spans).is_some(),
             )
         };
-        self.sink.record(Record { text, picked: is_picked.then_some(&self.spans[..]) }, out)
+        let key = self.keys.as_ref().and_then(|keys| keys.last()).map(|(_, key)| &key[..]);
+        self.sink.record(Record { text, picked: is_picked.then_some(&self.spans[..]), key }, out)
     }
 
     #[inline(never)]
@@ -313,6 +324,11 @@ impl<S: RecordSink> JsonReader<S> {
         };
         if wrapper.may_hold_records {
             self.survey.note_name(&name);
+            let is_spelt = matches!(self.selection.segment(depth), Some(Segment::Name(_)));
+            self.keys
+                .iter_mut()
+                .filter(|_| !is_spelt)
+                .for_each(|keys| keys.push((depth, name.to_vec())));
         }
         wrapper.expects =
             Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records, leads };
@@ -328,6 +344,9 @@ impl<S: RecordSink> JsonReader<S> {
     ) -> Stepped {
         let depth = self.wrappers.len() - 1;
         let closer = if wrapper.is_object { b'}' } else { b']' };
+        if let (Some(keys), Expects::Comma) = (&mut self.keys, wrapper.expects) {
+            keys.pop_if(|(own, _)| *own == depth);
+        }
         match wrapper.expects {
             Expects::FirstItem | Expects::Comma if bytes[0] == closer => {
                 let is_list =
@@ -378,11 +397,13 @@ impl<S: RecordSink> Reader for JsonReader<S> {
 
     fn open(&mut self, state: Option<&Value>, _: &mut Output) -> Result<()> {
         self.is_mid_file = state.is_some();
-        let (wrappers, levels, frames) =
+        let (wrappers, levels, frames, keys) =
             state.map(<_>::deserialize).transpose()?.unwrap_or_default();
         self.wrappers = wrappers;
         self.siblings.open(levels);
         self.heritage.open(frames);
+        let keys: Option<_> = keys;
+        self.keys = self.keys.take().map(|_| keys.unwrap_or_default());
         Ok(())
     }
 
@@ -417,7 +438,7 @@ impl<S: RecordSink> Reader for JsonReader<S> {
     }
 
     fn state(&self) -> Value {
-        json!((&self.wrappers, self.siblings.state(), &self.heritage.frames))
+        json!((&self.wrappers, self.siblings.state(), &self.heritage.frames, &self.keys))
     }
 
     fn close(&mut self) -> Result<()> {

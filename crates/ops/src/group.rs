@@ -12,17 +12,20 @@
 //! mark makes no key the start of another, so Hadoop's order and `sort`'s agree.
 
 mod merger;
+mod rank;
 mod state;
 mod table;
 
 use std::ops::Range;
 
 use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result, columns, list, tsv};
+use howdah_record::{Error, Output, Result, columns, list, quote};
 pub use merger::Merger;
+pub use rank::{RankMerger, Ranker, Ranking};
 use state::{Operand, State};
 use table::Table;
 
+use crate::locate_cells;
 use crate::spill::Runs;
 
 /// The key of the one group, when there are no group columns.
@@ -37,6 +40,8 @@ pub enum Function {
     Sum,
     Min,
     Max,
+    MinText,
+    MaxText,
     Mean,
 }
 
@@ -87,8 +92,8 @@ impl Request {
                 Function::CountValues => "count_",
                 Function::CountDistinct => "distinct_",
                 Function::Sum => "sum_",
-                Function::Min => "min_",
-                Function::Max => "max_",
+                Function::Min | Function::MinText => "min_",
+                Function::Max | Function::MaxText => "max_",
                 Function::Mean => "mean_",
             };
             for item in list::items(std::slice::from_ref(items)) {
@@ -116,12 +121,28 @@ impl Plan {
     }
 }
 
+/// A reducer sees all the rows of a group only if the columns that chose it are among the group's.
+fn check_partitions(groups: &[usize], partition_fields: usize) -> Result<()> {
+    if (0..partition_fields).all(|column| groups.contains(&column)) {
+        return Ok(());
+    }
+    let advice = "use --partial in the mapper and --merge here, or -numReduceTasks 1";
+    Error::refusal("several reducers would each get a part of a group", advice)
+}
+
+fn foreign_row(row: &[u8]) -> Error {
+    Error::data(format!(
+        "{} is not a row that groupby --partial writes with these flags",
+        quote(row)
+    ))
+}
+
 pub struct Grouper {
     request: Request,
     plan: Plan,
     /// Writes partial rows for a shuffle, and not the result.
     is_partial: bool,
-    /// A reducer sees all the rows of a group only if this many first columns are in it.
+    /// How many first columns choose a row's reducer.
     partition_fields: usize,
     memory: usize,
     table: Table,
@@ -154,19 +175,7 @@ impl Grouper {
     /// Finds the cells and reads the numbers, so that a bad row changes nothing.
     #[inline]
     fn read(&mut self, row: &[u8]) -> Result<()> {
-        self.cells.clear();
-        let mut start = 0;
-        for cell in tsv::cells(row).take(self.width) {
-            self.cells.push(start..start + cell.len());
-            start += cell.len() + 1;
-        }
-        if self.cells.len() < self.width {
-            return Err(Error::data(format!(
-                "a row of {} cells has no column {}",
-                self.cells.len(),
-                self.width
-            )));
-        }
+        locate_cells(row, self.width, &mut self.cells)?;
         self.operands.clear();
         for (index, &(function, column)) in self.plan.aggregates.iter().enumerate() {
             let operand = Operand::read(function, &row[self.cells[column].clone()]);
@@ -190,12 +199,7 @@ impl RowSink for Grouper {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
         self.plan = self.request.plan(names, false)?;
         let Plan { groups, aggregates, .. } = &self.plan;
-        if !self.is_partial && !(0..self.partition_fields).all(|column| groups.contains(&column)) {
-            return Err(Error::usage(
-                "several reducers would each get a part of a group; use --partial in the mapper \
-                 and --merge here, or -numReduceTasks 1",
-            ));
-        }
+        check_partitions(groups, if self.is_partial { 0 } else { self.partition_fields })?;
         self.width = 1 + groups
             .iter()
             .chain(aggregates.iter().map(|(_, column)| column))
@@ -228,14 +232,17 @@ impl RowSink for Grouper {
         }
         let tag = self.key.len();
         self.key.push(b'0');
-        let states = self.table.states(&self.key, self.plan.fresh_states());
+        let (states, mut growth) = (self.table.states(&self.key, self.plan.fresh_states()), 0);
         for (index, (state, operand)) in states.iter_mut().zip(&self.operands).enumerate() {
             if let Some(operand) = operand {
+                let before = state.text_bytes();
                 state
                     .add(operand, 1, cell(self.plan.aggregates[index].1))
                     .map_err(self.plan.blame(index))?;
+                growth += state.text_bytes().saturating_sub(before);
             }
         }
+        self.table.text_bytes += growth;
         for (index, &(function, column)) in self.plan.aggregates.iter().enumerate() {
             if function == Function::CountDistinct && self.operands[index].is_some() {
                 self.key.truncate(tag);

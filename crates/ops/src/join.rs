@@ -1,6 +1,7 @@
 //! What the two ways to join share: through a shuffle, or against a table in memory.
 
 mod broadcast;
+mod key_first;
 mod reducer;
 mod tagger;
 
@@ -9,6 +10,7 @@ use std::fmt;
 pub use broadcast::{Broadcast, Table};
 use clap::ValueEnum;
 use howdah_record::{Error, Kind, Output, Result, tsv};
+pub use key_first::{KeyFirst, key_first};
 pub use reducer::Reducer;
 pub use tagger::Tagger;
 
@@ -61,8 +63,7 @@ pub struct Join {
 /// As flags.
 impl fmt::Display for Join {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = self.kind.to_possible_value().ok_or(fmt::Error)?;
-        write!(f, "--type {} --key-fields {}", kind.get_name(), self.key_fields)
+        write!(f, "{} --key-fields {}", self.type_flag(), self.key_fields)
     }
 }
 
@@ -102,6 +103,10 @@ impl SideRows {
 type Keyed<'a> = (&'a [u8], &'a [u8]);
 
 impl Join {
+    pub fn type_flag(self) -> String {
+        format!("--type {}", self.kind.to_possible_value().expect("none is hidden").get_name())
+    }
+
     #[inline]
     fn split(self, row: &[u8]) -> Result<Keyed<'_>> {
         tsv::split_after(row, self.key_fields).ok_or_else(|| self.too_narrow(tsv::width(row)))

@@ -5,7 +5,24 @@ pub mod join;
 pub mod profile;
 mod spill;
 
-use howdah_record::{Error, Result, quote};
+use std::ops::Range;
+
+use howdah_record::{Error, Result, quote, tsv};
+
+/// Finds a row's first `width` cells.
+#[inline]
+fn locate_cells(row: &[u8], width: usize, cells: &mut Vec<Range<usize>>) -> Result<()> {
+    cells.clear();
+    let mut start = 0;
+    for cell in tsv::cells(row).take(width) {
+        cells.push(start..start + cell.len());
+        start += cell.len() + 1;
+    }
+    if cells.len() < width {
+        return Err(Error::data(format!("a row of {} cells has no column {width}", cells.len())));
+    }
+    Ok(())
+}
 
 /// Checks that the keys of a shuffle arrive as `LC_ALL=C sort` and Hadoop order them.
 #[derive(Default)]

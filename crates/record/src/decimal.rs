@@ -1,8 +1,9 @@
 //! Exact decimal arithmetic.
 
 use std::cmp::Ordering;
+use std::ops::{Add, Div, Mul, Rem};
 
-use num_bigint::{BigInt, BigUint, Sign};
+use num_bigint::{BigInt, Sign};
 
 use crate::number::Numeral;
 
@@ -95,9 +96,7 @@ impl Decimal {
 
     #[cold]
     fn wide_sum(&self, other: &Self, scale: i32) -> Option<Self> {
-        let sum = self.wide_at(scale)? + other.wide_at(scale)?;
-        let fits = sum.bits() < MOST_BITS || sum.magnitude().to_string().len() <= MOST_DIGITS;
-        fits.then(|| Wide(sum.into(), scale))
+        Self::within_limit(self.wide_at(scale)? + other.wide_at(scale)?, scale)
     }
 
     #[inline]
@@ -114,24 +113,85 @@ impl Decimal {
         }
     }
 
+    pub fn negated(self) -> Self {
+        match self {
+            Narrow(digits, scale) if digits != i128::MIN => Narrow(-digits, scale),
+            wide => Wide((-wide.digits()).into(), wide.scale()),
+        }
+    }
+
+    /// Has the sum of the scales. `None` past [`MOST_DIGITS`].
+    #[inline]
+    pub fn times(&self, other: &Self) -> Option<Self> {
+        let scale = Some(self.scale() + other.scale())
+            .filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
+        match (self, other) {
+            (Narrow(one, _), Narrow(other, _)) if one.checked_mul(*other).is_some() => {
+                Some(Narrow(one * other, scale))
+            }
+            _ => Self::within_limit(self.digits() * other.digits(), scale),
+        }
+    }
+
     /// The quotient to at least 18 significant digits, without trailing zeros after the point.
-    pub fn divide(&self, count: u64) -> Self {
-        let (sign, size) = self.digits().into_parts();
-        let (mut digits, mut scale) = (&size / count, self.scale());
-        let mut rest = u128::try_from(size % count).expect("a remainder is below its divisor");
-        let count = u128::from(count);
-        let is_below = |digits: &BigUint, power| {
-            u128::try_from(digits).is_ok_and(|digits| digits < 10_u128.pow(power))
+    /// `None` for a divisor of zero, and past [`MOST_DIGITS`].
+    pub fn divide(&self, divisor: &Self) -> Option<Self> {
+        const ROOMY: u128 = 10_u128.pow(37);
+        let scale = self.scale() - divisor.scale();
+        let quotient = match (self, divisor) {
+            _ if divisor.compare(&Self::ZERO).is_eq() => return None,
+            (Narrow(one, _), Narrow(other, _))
+                if one.unsigned_abs().max(other.unsigned_abs()) < ROOMY =>
+            {
+                let (digits, scale) = quotient(one.unsigned_abs(), other.unsigned_abs(), scale);
+                Narrow(digits.cast_signed() * one.signum() * other.signum(), scale)
+            }
+            _ => {
+                let [(sign, one), (other_sign, other)] =
+                    [self, divisor].map(|it| it.digits().into_parts());
+                let (digits, scale) = quotient(one, other, scale);
+                Self::within_limit(BigInt::from_biguint(sign * other_sign, digits), scale)?
+            }
         };
-        while rest != 0 && is_below(&digits, if scale < self.scale() + 6 { 36 } else { 17 }) {
-            (digits, rest) = (digits * 10_u8 + rest * 10 / count, rest * 10 % count);
-            scale += 1;
+        (quotient.scale().unsigned_abs() as usize <= 2 * MOST_DIGITS).then_some(quotient)
+    }
+
+    /// With exactly so many places, and a half rounded away from zero. `None` past [`MOST_DIGITS`].
+    pub fn round(&self, places: i32) -> Option<Self> {
+        let dropped =
+            self.scale() - Some(places).filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
+        match (self, u32::try_from(dropped).ok().filter(|&dropped| dropped > 0)) {
+            (_, None) => {
+                let wide = || Self::within_limit(self.wide_at(places)?, places);
+                self.narrow_at(places).map(|digits| Narrow(digits, places)).or_else(wide)
+            }
+            (Narrow(digits, _), Some(dropped @ ..38)) => {
+                let tenfold = digits / 10_i128.pow(dropped - 1);
+                Some(Narrow(tenfold / 10 + tenfold % 10 / 5, places))
+            }
+            (_, Some(dropped)) => {
+                let tenfold =
+                    self.digits() / BigInt::from(10).pow(dropped.min(2 * MOST_DIGITS as u32) - 1);
+                Self::within_limit(&tenfold / 10 + tenfold % 10 / 5, places)
+            }
         }
-        digits += u8::from(2 * rest >= count);
-        while scale > 0 && &digits % 10_u8 == BigUint::ZERO {
-            (digits, scale) = (digits / 10_u8, scale - 1);
+    }
+
+    /// The number times 10 to the power of `places`, if that is whole and fits.
+    #[inline]
+    pub fn whole_at(&self, places: i32) -> Option<i128> {
+        if self.scale() <= places && matches!(self, Narrow(..)) {
+            return self.narrow_at(places);
         }
-        Wide(BigInt::from_biguint(sign, digits).into(), scale)
+        self.round(places).filter(|rounded| rounded.compare(self).is_eq())?.narrow_at(places)
+    }
+
+    fn within_limit(digits: BigInt, scale: i32) -> Option<Self> {
+        if let Ok(digits) = i128::try_from(&digits) {
+            return Some(Narrow(digits, scale));
+        }
+        let fits = digits.bits() < MOST_BITS || digits.magnitude().to_string().len() <= MOST_DIGITS;
+        fits.then(|| Wide(digits.into(), scale))
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
@@ -161,6 +221,32 @@ impl Decimal {
     }
 }
 
+/// Long division, in integers of either width. It gives 18 digits, and six more places than `scale`
+/// unless that would make more than 37 digits.
+fn quotient<N>(size: N, divisor: N, mut scale: i32) -> (N, i32)
+where
+    N: Clone
+        + Ord
+        + From<u128>
+        + Add<Output = N>
+        + Mul<Output = N>
+        + Div<Output = N>
+        + Rem<Output = N>,
+{
+    let [zero, two, ten, enough, most] = [0, 2, 10, 10_u128.pow(17), 10_u128.pow(36)].map(N::from);
+    let divided = |size: N| (size.clone() / divisor.clone(), size % divisor.clone());
+    let ((mut digits, mut rest), least_scale) = (divided(size), scale + 6);
+    while rest != zero && digits < *(if scale < least_scale { &most } else { &enough }) {
+        let (digit, remainder) = divided(rest * ten.clone());
+        (digits, rest, scale) = (digits * ten.clone() + digit, remainder, scale + 1);
+    }
+    digits = digits + N::from(u128::from(rest * two >= divisor));
+    while scale > 0 && digits.clone() % ten.clone() == zero {
+        (digits, scale) = (digits / ten.clone(), scale - 1);
+    }
+    (digits, scale)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,7 +270,30 @@ mod tests {
         let nines = "9".repeat(40);
         assert_eq!(shown(&sum(&[&nines, "1"]).unwrap()), format!("1{}", "0".repeat(40)));
         assert_eq!(shown(&sum(&["1e40", "-0.5", "-1e40"]).unwrap()), "-0.5");
-        assert_eq!(shown(&sum(&["4e40", "2"]).unwrap().divide(2)), format!("2{:040}", 1));
+        assert_eq!(
+            shown(&sum(&["4e40", "2"]).unwrap().divide(&Decimal::whole(2)).unwrap()),
+            format!("2{:040}", 1)
+        );
+    }
+
+    #[test]
+    fn products_quotients_and_roundings_are_alike_at_any_width() {
+        for (zeros, scaled) in [(0, ""), (40, "e-40")] {
+            let of = |text: &str| read(&format!("{text}{}{scaled}", "0".repeat(zeros))).unwrap();
+            let is = |number: Option<Decimal>, text| {
+                number.unwrap().compare(&read(text).unwrap()).is_eq()
+            };
+            assert!(
+                is(of("-3").times(&of("11")), "-33") && is(of("-1").divide(&of("-8")), "0.125")
+            );
+            assert_eq!(shown(&of("-2").divide(&of("3")).unwrap()), "-0.666666666666666667");
+            assert_eq!(
+                [-1, 2].map(|places| shown(&of("-25").round(places).unwrap())),
+                ["-30", "-25.00"]
+            );
+            assert_eq!((of("25").whole_at(1), of("25").whole_at(-1)), (Some(250), None));
+            assert!(of("1").divide(&of("0")).is_none());
+        }
     }
 
     #[test]

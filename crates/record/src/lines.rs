@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    Ahead, Error, Fault, Finding, Kind, Output, Precedent, Reader, Recovery, Result, Severity,
-    Step, Stepped, check_utf8, trailing_tab, tsv,
+    Ahead, Error, Fault, Finding, Kind, Matching, Output, Precedent, Reader, Recovery, Result,
+    Severity, Step, Stepped, check_utf8, trailing_tab, tsv,
 };
 
 /// The first line without its line break, and its length with it.
@@ -61,6 +61,10 @@ pub trait RowSink {
 
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
+    }
+
+    fn matching(&self) -> Matching {
+        Matching::default()
     }
 
     /// How many cells every row must have, where the first row has decided that.
@@ -192,6 +196,10 @@ impl<S: RowSink> Reader for TsvReader<S> {
             severity: Severity::FailIfDifferent,
         };
         self.sink.learned_width().map(finding).into_iter().collect()
+    }
+
+    fn matching(&self) -> Matching {
+        self.sink.matching()
     }
 
     fn precedent(&self) -> Option<Precedent> {

@@ -32,6 +32,11 @@ impl<'a> Numeral<'a> {
         (whole.len() + fraction.len() > 0).then_some(Self { negative, whole, fraction, exponent })
     }
 
+    /// Whether it has a leading zero, as a postcode has and a quantity does not.
+    pub fn is_code(&self) -> bool {
+        matches!(self.whole, [b'0', _, ..])
+    }
+
     /// Writes the digits in the form that JSON asks for.
     pub fn write_without_exponent(&self, out: &mut Vec<u8>) {
         if self.negative {

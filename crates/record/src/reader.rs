@@ -3,7 +3,7 @@
 use encoding_rs::Encoding;
 use serde_json::Value;
 
-use crate::{Clash, Error, Finding, Lack, Output, Precedent, Result};
+use crate::{Clash, Error, Finding, Lack, Matching, Output, Precedent, Result};
 
 /// Turns the bytes of one format into output, a record at a time.
 ///
@@ -55,6 +55,11 @@ pub trait Reader {
     /// The same list in every task, whatever it has read.
     fn clashes(&self) -> Vec<Clash> {
         Vec::new()
+    }
+
+    /// How the rows of a join have fared.
+    fn matching(&self) -> Matching {
+        Matching::default()
     }
 
     /// What the rows so far have settled for all that follow.

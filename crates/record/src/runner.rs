@@ -148,6 +148,12 @@ impl<'a> Runner<'a> {
         tally.witnesses =
             u64::from(tally.good > 0 || findings.iter().any(Finding::makes_a_witness));
         let first_skipped = self.pump.first_skipped.clone();
-        Account { tally, first_skipped, findings, clashes: self.reader.clashes() }
+        Account {
+            tally,
+            first_skipped,
+            findings,
+            clashes: self.reader.clashes(),
+            matching: self.reader.matching(),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Finding, Result, Severity};
+use crate::{Error, Finding, Matching, Result, Severity};
 
 /// How many bad records may be skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +93,7 @@ pub struct Account {
     pub first_skipped: Option<Error>,
     pub findings: Vec<Finding>,
     pub clashes: Vec<Clash>,
+    pub matching: Matching,
 }
 
 impl Account {
@@ -103,6 +104,7 @@ impl Account {
         }
         self.first_skipped = self.first_skipped.take().or(later.first_skipped);
         self.findings.extend(later.findings);
+        self.matching.merge(later.matching);
         for (index, clash) in later.clashes.into_iter().enumerate() {
             match self.clashes.get_mut(index) {
                 Some(own) => own.seen = [0, 1].map(|side| own.seen[side] || clash.seen[side]),

@@ -19,7 +19,7 @@ Examples:
 
 /// Write chosen columns of CSV files
 #[derive(Parser)]
-#[command(name = Flags::NAME, version, after_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
+#[command(name = Flags::NAME, version, after_help = format!("{}\n\n{EXAMPLES}\n\n{EXIT_CODES}", flags::functions()))]
 pub struct Flags {
     #[command(flatten)]
     fields: FieldFlags,

@@ -13,6 +13,14 @@ use howdah_write::Dialect;
 pub const EXIT_CODES: &str =
     "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";
 
+/// For the help of the tools that take [`FieldFlags`].
+pub fn functions() -> String {
+    format!(
+        "Functions:\n  {}",
+        howdah_expr::USAGES.chunks(4).map(|row| row.join("  ")).collect::<Vec<_>>().join("\n  ")
+    )
+}
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
@@ -99,8 +107,8 @@ pub struct NameFlags {
 
 #[derive(Args)]
 pub struct FieldFlags {
-    /// The columns to write, each SOURCE or NAME=SOURCE. A source is a field, #file, partition("dt"), or split(x,"|"),
-    /// find(x,"regex"), first(a,b) or concat(a,"-",b)
+    /// The columns to write, each SOURCE or NAME=SOURCE. A source is a field, #file, a function such
+    /// as lower(x), or an expression in parentheses such as (qty * price)
     #[arg(short, long, value_name = "LIST")]
     fields: Vec<String>,
 
@@ -108,8 +116,8 @@ pub struct FieldFlags {
     #[arg(long, value_name = "LIST")]
     explode: Vec<String>,
 
-    /// Keep the rows for which a comparison holds, such as 'stars>=4'; repeat for "and"
-    #[arg(long = "where", value_name = "TEST")]
+    /// Keep the rows that pass a test, such as 'stars>=4' or 'type in ("A","B") and id is not null'
+    #[arg(long = "where", value_name = "TEST", allow_hyphen_values = true)]
     conditions: Vec<String>,
 
     /// These fields may be missing from a whole file, even beside a name that is like theirs

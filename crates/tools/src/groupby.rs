@@ -1,6 +1,8 @@
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Parser};
-use howdah_ops::group::{Function, Grouper, Merger, Request};
-use howdah_record::lines::{Names, TsvReader};
+use std::num::NonZeroUsize;
+
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, Command, FromArgMatches, Parser};
+use howdah_ops::group::{Function, Grouper, Merger, RankMerger, Ranker, Ranking, Request};
+use howdah_record::lines::{Names, RowSink, TsvReader};
 use howdah_record::{Format, Result};
 
 use crate::flags::{self, EXIT_CODES, InputFlags, NameFlags, TableFlags};
@@ -16,7 +18,10 @@ Examples:
 
   $ printf 'u1\t2024-05-01\nu1\t2024-06-30\n' | groupby --columns user,day --count-distinct user --max last=day --header
   distinct_user	last
-  1	2024-06-30"#;
+  1	2024-06-30
+
+  $ printf 'u1\t2024-05-01\told\nu1\t2024-06-30\tnew\n' | groupby -g 1 --top 1 --by 2
+  u1	2024-06-30	new"#;
 
 /// Aggregate TSV rows by group, exactly and within a memory budget
 #[derive(Parser)]
@@ -46,6 +51,8 @@ pub struct Flags {
     #[command(flatten)]
     aggregates: Aggregates,
     #[command(flatten)]
+    rank: RankFlags,
+    #[command(flatten)]
     names: NameFlags,
     #[command(flatten)]
     table: TableFlags,
@@ -53,13 +60,39 @@ pub struct Flags {
     input: InputFlags,
 }
 
-const FUNCTIONS: [(&str, Function, &str); 7] = [
+#[derive(Args)]
+#[command(next_help_heading = "Whole rows, in place of aggregates")]
+#[command(group = ArgGroup::new("end").args(["top", "bottom"]).requires("by").conflicts_with_all(FUNCTIONS.map(|it| it.0)))]
+struct RankFlags {
+    /// Write each group's N rows with the greatest values of --by
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+
+    /// Write each group's N rows with the least values of --by
+    #[arg(long, value_name = "N")]
+    bottom: Option<NonZeroUsize>,
+
+    /// The column of numbers or ISO dates that ranks the rows
+    #[arg(long, value_name = "COLUMN", requires = "end")]
+    by: Option<String>,
+}
+
+impl RankFlags {
+    fn ranking(&self, groups: &[String]) -> Option<Ranking> {
+        let (count, takes_least) = (self.top.or(self.bottom)?.get(), self.bottom.is_some());
+        Some(Ranking { groups: groups.into(), by: self.by.clone()?, count, takes_least })
+    }
+}
+
+const FUNCTIONS: [(&str, Function, &str); 9] = [
     ("count", Function::Count, "The number of rows"),
     ("count-values", Function::CountValues, "The number of values"),
     ("count-distinct", Function::CountDistinct, "The exact number of different values"),
     ("sum", Function::Sum, "The exact sum"),
     ("min", Function::Min, "The least number or ISO date, as written"),
     ("max", Function::Max, "The greatest number or ISO date, as written"),
+    ("min-text", Function::MinText, "The least text, by its characters' code points"),
+    ("max-text", Function::MaxText, "The greatest text"),
     ("mean", Function::Mean, "The mean, to 18 significant digits or more"),
 ];
 
@@ -116,44 +149,60 @@ impl FromArgMatches for Aggregates {
     }
 }
 
+impl Flags {
+    fn merging(self, sink: impl RowSink + 'static, setting: &Setting) -> Result<Stage> {
+        let encoding = self.input.encoding.filter(|_| !self.second_half);
+        let (reader, input) =
+            (TsvReader::new(Names::None, sink), InputFlags { encoding, ..self.input });
+        Stage::of_rows(Self::NAME, reader, self.table, input, setting)
+    }
+
+    fn grouping(
+        self,
+        sink: impl RowSink + 'static,
+        key_fields: usize,
+        setting: &Setting,
+    ) -> Result<Stage> {
+        if !self.partial && setting.scope == Scope::Split {
+            let advice = "use `howdah group`, or --partial here and --merge in the reducer";
+            setting.require_everything("grouping", advice)?;
+        }
+        let (reader, shuffle) =
+            (TsvReader::new(setting.names(&self.names), sink), Format::Shuffle { key_fields });
+        let stage = match self.partial {
+            true => Stage::of_lines(Self::NAME, reader, shuffle, self.input, setting),
+            false => Stage::of_rows(Self::NAME, reader, self.table, self.input, setting),
+        };
+        Ok(stage?.heeding_first_rows(self.names.has_header))
+    }
+}
+
 impl Tool for Flags {
     const NAME: &'static str = "groupby";
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
-        let request = Request { groups: self.groups, aggregates: self.aggregates.0 };
-        let (names, key_fields) = (setting.names(&self.names), request.key_fields());
-        if self.merge || self.second_half {
-            setting.require_shuffle(key_fields)?;
-            let given = flags::names(&self.names.columns);
-            let merger = Merger::new(&request, given.as_deref())?;
-            let (merger, input) = match self.second_half {
-                true => (
-                    merger.named(setting.input.columns.clone()),
-                    InputFlags { encoding: None, ..self.input },
+        let request =
+            Request { groups: self.groups.clone(), aggregates: self.aggregates.0.clone() };
+        let (ranking, key_fields) = (self.rank.ranking(&self.groups), request.key_fields());
+        if !self.merge && !self.second_half {
+            let (partial, fields, memory) = (self.partial, setting.partition_fields(), self.memory);
+            return match ranking {
+                Some(it) => {
+                    self.grouping(Ranker::new(it, partial, fields, memory), key_fields, setting)
+                }
+                None => self.grouping(
+                    Grouper::new(request, partial, fields, memory),
+                    key_fields,
+                    setting,
                 ),
-                false => (merger, self.input),
             };
-            let reader = TsvReader::new(Names::None, merger);
-            return Stage::of_rows(Self::NAME, reader, self.table, input, setting);
         }
-        if !self.partial && setting.scope == Scope::Split {
-            setting.require_everything(
-                "grouping",
-                "use `howdah group`, or --partial here and --merge in the reducer",
-            )?;
+        setting.require_shuffle(key_fields)?;
+        let given = flags::names(&self.names.columns);
+        let known = setting.input.columns.clone().filter(|_| self.second_half);
+        match ranking {
+            Some(ranking) => self.merging(RankMerger::new(ranking, known.or(given)), setting),
+            None => self.merging(Merger::new(&request, given.as_deref())?.named(known), setting),
         }
-        let grouper = Grouper::new(request, self.partial, setting.partition_fields(), self.memory);
-        let reader = TsvReader::new(names, grouper);
-        let stage = match self.partial {
-            true => Stage::of_lines(
-                Self::NAME,
-                reader,
-                Format::Shuffle { key_fields },
-                self.input,
-                setting,
-            ),
-            false => Stage::of_rows(Self::NAME, reader, self.table, self.input, setting),
-        };
-        Ok(stage?.heeding_first_rows(self.names.has_header))
     }
 }

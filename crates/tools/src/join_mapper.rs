@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use howdah_ops::join::{Broadcast, JoinType, Side, Table, Tagger};
+use howdah_ops::join::{Broadcast, Join, JoinType, KeyFirst, Side, Table, Tagger};
 use howdah_record::files::{Stored, Unpacker};
 use howdah_record::lines::{Names, TsvReader};
 use howdah_record::{Format, Input, Output, Precedent, Pump, Reader, Result, Rules};
@@ -31,7 +31,11 @@ pub struct Flags {
     #[command(flatten)]
     join: JoinFlags,
 
-    /// Hold this TSV file, the other side, in memory, and write the joined rows
+    /// The columns of the key, if it is not first; they are moved to the front
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "key_fields")]
+    on: Vec<String>,
+
+    /// Hold this TSV file, the other side with its key first, in memory, and write the joined rows
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
 
@@ -52,10 +56,15 @@ pub struct Flags {
 }
 
 impl Flags {
+    fn join(&self, default: JoinType) -> Join {
+        let join = self.join.join(default);
+        flags::names(&self.on).map_or(join, |on| Join { key_fields: on.len(), ..join })
+    }
+
     fn load_table(&self, named: &Path, setting: &Setting) -> Result<Table> {
         let unnamed = if self.names.has_header { Names::Header(None) } else { Names::None };
         let names = flags::names(&self.table_columns).map_or(unnamed, Names::Given);
-        let table = Table::new(self.join.join(JoinType::Inner), self.memory);
+        let table = Table::new(self.join(JoinType::Inner), self.memory);
         let (mut reader, mut nowhere) = (TsvReader::new(names, table), Output::nowhere());
         reader.start(&mut nowhere)?;
         let path = match &setting.side_file {
@@ -77,18 +86,20 @@ impl Tool for Flags {
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
         let names = setting.names(&self.names);
+        let on = flags::names(&self.on).unwrap_or_default();
         let width = setting.precedent.as_ref().and_then(Precedent::width);
         let heeds_first_rows = !matches!(names, Names::Given(_));
         let Some(path) = self.table.clone() else {
             // Not knowing the type, it must keep every row that any type would.
-            let join = self.join.join(JoinType::Full);
-            let reader = TsvReader::new(names, Tagger::new(join, Some(self.side), width));
+            let join = self.join(JoinType::Full);
+            let reader =
+                TsvReader::new(names, KeyFirst::new(on, Tagger::new(join, Some(self.side), width)));
             let format = Format::Shuffle { key_fields: join.key_fields };
             let stage = Stage::of_lines(Self::NAME, reader, format, self.input, setting)?;
             return Ok(stage.heeding_first_rows(heeds_first_rows));
         };
         let joiner = Broadcast::new(self.side, width, self.load_table(&path, setting)?)?;
-        let reader = TsvReader::new(names, joiner);
+        let reader = TsvReader::new(names, KeyFirst::new(on, joiner));
         let mut stage = Stage::of_rows(Self::NAME, reader, self.output, self.input, setting)?;
         stage.side_file = Some(path);
         Ok(stage.heeding_first_rows(heeds_first_rows))

@@ -78,7 +78,8 @@ impl XmlReader {
     #[inline]
     fn plain_record(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> Option<usize> {
         let Self { options, keys, skeleton: Skeleton { around, .. }, .. } = self;
-        let has_own_entities = !around.declarations.entities.is_empty() || !options.entities.is_empty();
+        let has_own_entities =
+            !around.declarations.entities.is_empty() || !options.entities.is_empty();
         let (start, may_pad) = (out.len(), self.may_pad && bytes.len() <= MOST_PADDED);
         let mut convert = |bytes: &[u8]| {
             out.truncate(start);

@@ -120,7 +120,7 @@ impl Setup {
         let fields = [
             "id,a,a.b,a.b.c,b.#text,é",
             "$,$.a.b,$.a[*],$..b",
-            "id,first(a.b,b),a[0],a[b=1].c",
+            "id,first(a.b,b),a[0],a[b=1].c,#key,if(id ~ '1', size(a), lower(b))",
             "id,a",
         ];
         let request = Request {

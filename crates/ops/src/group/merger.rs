@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result, quote, trailing_tab, tsv};
+use howdah_record::{Output, Result, trailing_tab, tsv};
 
 use super::state::State;
-use super::{Plan, Request};
+use super::{Plan, Request, foreign_row};
 use crate::Order;
 
 pub struct Merger {
@@ -34,12 +34,7 @@ impl Merger {
     }
 
     pub(super) fn take(&mut self, row: &[u8], out: &mut Output) -> Result<()> {
-        let foreign = || {
-            Error::data(format!(
-                "{} is not a row that groupby --partial writes with these flags",
-                quote(row)
-            ))
-        };
+        let foreign = || foreign_row(row);
         let (sort_key, cells) =
             tsv::split_after(row, self.plan.groups.len().max(1) + 1).ok_or_else(foreign)?;
         let (group, tag) = sort_key.rsplit_once_str("\t").ok_or_else(foreign)?;
@@ -77,7 +72,7 @@ impl Merger {
         if !self.plan.groups.is_empty() {
             out.tsv_cells(group);
         }
-        self.states.iter().for_each(|state| state.write_result(&mut self.number, out));
+        self.states.iter().try_for_each(|state| state.write_result(&mut self.number, out))?;
         out.end_row();
         out.flush_if_full()
     }

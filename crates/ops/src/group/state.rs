@@ -11,8 +11,12 @@ use super::Function;
 
 /// A cell that is neither null nor empty, as an aggregate needs it.
 pub struct Operand {
-    value: Decimal,
-    is_date: bool,
+    pub value: Decimal,
+    pub is_date: bool,
+}
+
+pub fn mixed_kinds(one: &[u8], other: &[u8]) -> Error {
+    Error::data(format!("{} and {} mix a number with a date", quote(one), quote(other)))
 }
 
 impl Operand {
@@ -23,7 +27,10 @@ impl Operand {
         let takes_dates = match function {
             Function::Count => return Ok(Some(Self::UNREAD)),
             _ if cell.is_empty() || cell == tsv::NULL => return Ok(None),
-            Function::CountValues | Function::CountDistinct => return Ok(Some(Self::UNREAD)),
+            Function::CountValues
+            | Function::CountDistinct
+            | Function::MinText
+            | Function::MaxText => return Ok(Some(Self::UNREAD)),
             Function::Sum | Function::Mean => false,
             Function::Min | Function::Max => true,
         };
@@ -53,8 +60,12 @@ pub struct State {
 }
 
 impl State {
-    /// With room for the text of a number or a date.
+    /// With what the allocator adds to its text.
     pub const BYTES: usize = size_of::<Self>() + 32;
+
+    pub fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
 
     pub fn new(function: Function) -> Self {
         Self { function, is_date: false, count: 0, value: Decimal::ZERO, text: Box::default() }
@@ -74,6 +85,8 @@ impl State {
             }
             Function::Min => self.keep_extreme(Ordering::Less, operand, text)?,
             Function::Max => self.keep_extreme(Ordering::Greater, operand, text)?,
+            Function::MinText => self.keep_extreme_text(Ordering::Less, text),
+            Function::MaxText => self.keep_extreme_text(Ordering::Greater, text),
         }
         self.count = self.count.saturating_add(count);
         Ok(())
@@ -82,11 +95,7 @@ impl State {
     #[inline]
     fn keep_extreme(&mut self, wanted: Ordering, operand: &Operand, text: &[u8]) -> Result<()> {
         if self.count > 0 && operand.is_date != self.is_date {
-            return Err(Error::data(format!(
-                "{} and {} mix a number with a date",
-                quote(&self.text),
-                quote(text)
-            )));
+            return Err(mixed_kinds(&self.text, text));
         }
         // `1.0` against `1.00` goes by the text, so that the order of the rows does not matter.
         if self.count == 0
@@ -96,6 +105,13 @@ impl State {
                 (operand.value.clone(), operand.is_date, text.into());
         }
         Ok(())
+    }
+
+    /// By the bytes that the cells stand for, which is by code point.
+    fn keep_extreme_text(&mut self, wanted: Ordering, cell: &[u8]) {
+        if self.count == 0 || tsv::unescape(cell).cmp(&tsv::unescape(&self.text)) == wanted {
+            self.text = cell.into();
+        }
     }
 
     pub fn count_distinct_value(&mut self) {
@@ -120,17 +136,25 @@ impl State {
         Some(if count == 0 { Ok(()) } else { self.add(&operand, count, text) })
     }
 
-    pub fn write_result(&self, number: &mut Vec<u8>, out: &mut Output) {
+    pub fn write_result(&self, number: &mut Vec<u8>, out: &mut Output) -> Result<()> {
         number.clear();
         match self.function {
             Function::Count | Function::CountValues | Function::CountDistinct => {
                 number.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
             }
-            _ if self.count == 0 => return out.null(),
+            _ if self.count == 0 => number.extend_from_slice(tsv::NULL),
             Function::Sum => self.value.write(number),
-            Function::Mean => self.value.divide(self.count).write(number),
-            Function::Min | Function::Max => number.extend_from_slice(&self.text),
+            Function::Mean => match self.value.divide(&Decimal::whole(self.count.into())) {
+                Some(mean) => mean.write(number),
+                None => {
+                    return Err(Error::data(format!(
+                        "the mean has more than {MOST_DIGITS} digits"
+                    )));
+                }
+            },
+            _ => number.extend_from_slice(&self.text),
         }
-        out.cell(number);
+        out.tsv_cells(number);
+        Ok(())
     }
 }

@@ -17,6 +17,8 @@ pub struct Table {
     entries: Vec<Entry>,
     keys: Vec<u8>,
     states: Vec<State>,
+    /// At least as many as the states hold.
+    pub text_bytes: usize,
 }
 
 struct Entry {
@@ -28,13 +30,16 @@ impl Table {
     pub fn bytes(&self) -> usize {
         // The index is under half full just after it has grown.
         let entry = size_of::<Entry>() + 3 * size_of::<usize>();
-        self.keys.len() + self.entries.len() * entry + self.states.len() * State::BYTES
+        self.keys.len()
+            + self.entries.len() * entry
+            + self.states.len() * State::BYTES
+            + self.text_bytes
     }
 
     /// The states of a group, which are `fresh` if it is new.
     #[inline]
     pub fn states(&mut self, key: &[u8], fresh: impl Iterator<Item = State>) -> &mut [State] {
-        let Self { hasher, index, entries, keys, states } = self;
+        let Self { hasher, index, entries, keys, states, .. } = self;
         let key_of = |&entry: &usize| &keys[entries[entry].key.clone()];
         let slot = index.entry(
             hasher.hash_one(key),
@@ -72,6 +77,7 @@ impl Table {
         index.clear();
         keys.clear();
         states.clear();
+        self.text_bytes = 0;
         Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result};
+use howdah_record::{Error, Held, Matching, Output, Result};
 
 use super::{Join, JoinType, Side, SideRows, matches_nothing, write_row};
 
 /// What a row of the table costs beyond its bytes.
-const ROW_OVERHEAD: usize = 96;
+const ROW_OVERHEAD: usize = 128;
 
 pub struct Broadcast {
     join: Join,
@@ -15,15 +15,26 @@ pub struct Broadcast {
     side: Side,
     streamed: SideRows,
     table: Table,
+    matching: Matching,
 }
 
 /// The side that is held. It takes its rows as a sink.
 pub struct Table {
     side_rows: SideRows,
     names: Option<Vec<String>>,
-    /// For each key, its rows' other cells, each row ended by a line break.
-    rows: HashMap<Box<[u8]>, Vec<u8>>,
+    rows: HashMap<Box<[u8]>, Partners>,
+    /// With those whose keys match nothing.
+    count: u64,
     memory_left: usize,
+}
+
+/// The rows of one key.
+struct Partners {
+    /// Their other cells, each row ended by a line break.
+    cells: Vec<u8>,
+    /// The place of the first in the table, which is the same in every task.
+    first: u64,
+    was_matched: bool,
 }
 
 impl Table {
@@ -32,6 +43,7 @@ impl Table {
             side_rows: SideRows::new(join, None),
             names: None,
             rows: HashMap::default(),
+            count: 0,
             memory_left: memory,
         }
     }
@@ -48,7 +60,13 @@ impl Broadcast {
                 held.name()
             )));
         }
-        Ok(Self { join, side, streamed: SideRows::new(join, width), table })
+        Ok(Self {
+            join,
+            side,
+            streamed: SideRows::new(join, width),
+            table,
+            matching: Matching::default(),
+        })
     }
 }
 
@@ -64,8 +82,10 @@ impl RowSink for Table {
             Error::usage("the table does not fit in --memory; raise that, or shuffle both sides (--strategy shuffle)")
         })?;
         if !matches_nothing(key) {
-            self.rows.entry(key.into()).or_default().extend(cells.iter().chain(b"\n"));
+            let fresh = Partners { cells: Vec::new(), first: self.count, was_matched: false };
+            self.rows.entry(key.into()).or_insert(fresh).cells.extend(cells.iter().chain(b"\n"));
         }
+        self.count += 1;
         Ok(())
     }
 }
@@ -81,7 +101,14 @@ impl RowSink for Broadcast {
     #[inline]
     fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
         let (key, cells) = self.streamed.split(row).map_err(Refusal::BadRow)?;
-        match (self.table.rows.get(key), self.join.kind) {
+        let partners = self.table.rows.get_mut(key).map(|partners| {
+            (partners.was_matched, self.matching.matched) = (true, self.matching.matched + 1);
+            &partners.cells
+        });
+        if partners.is_none() {
+            self.matching.note_unmatched(self.side as usize, key, 1);
+        }
+        match (partners, self.join.kind) {
             (Some(_), JoinType::Semi) | (None, JoinType::Anti) => {
                 write_row(key, self.side, cells, &[], out)?
             }
@@ -105,6 +132,21 @@ impl RowSink for Broadcast {
             (None, _) => {}
         }
         Ok(())
+    }
+
+    fn matching(&self) -> Matching {
+        let (mut matching, side) = (self.matching.clone(), self.side.other() as usize);
+        let mut keys = Vec::from_iter(&self.table.rows);
+        keys.sort_unstable_by_key(|(_, partners)| partners.first);
+        keys.first().inspect(|(key, _)| matching.note_key(side, key));
+        let (mut bits, mut row) = (vec![0; self.table.count.div_ceil(64) as usize], 0);
+        for (_, partners) in keys {
+            for _ in partners.cells.iter().filter(|&&byte| byte == b'\n') {
+                bits[row / 64] |= u64::from(partners.was_matched) << (row % 64);
+                row += 1;
+            }
+        }
+        Matching { held: Some(Held { side, rows: self.table.count, bits }), ..matching }
     }
 
     fn learned_width(&self) -> Option<usize> {

@@ -1,7 +1,7 @@
 //! Joins sorted, tagged rows. A key's right rows come first and are kept; its left rows stream.
 
 use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result};
+use howdah_record::{Error, Matching, Output, Result};
 
 use super::tagger::Tagged;
 use super::{Join, JoinType, Side, Width, matches_nothing, write_row};
@@ -12,7 +12,9 @@ pub struct Reducer {
     order: Order,
     key: Vec<u8>,
     right_rows: Spool,
+    right_count: u64,
     was_matched: bool,
+    matching: Matching,
     /// By side.
     names: [Option<Vec<String>>; 2],
     unmatched: Padder,
@@ -70,7 +72,9 @@ impl Reducer {
             order: Order::default(),
             key: Vec::new(),
             right_rows: Spool::new(memory),
+            right_count: 0,
             was_matched: false,
+            matching: Matching::default(),
             names,
             unmatched: Padder { join, widths, waiting: Spool::new(memory / 8) },
         })
@@ -81,8 +85,11 @@ impl Reducer {
             self.right_rows
                 .visit(&mut |cells| self.unmatched.write(&self.key, Side::Right, cells, out))?;
         }
+        if !self.was_matched && self.right_count > 0 {
+            self.matching.note_unmatched(Side::Right as usize, &self.key, self.right_count);
+        }
         self.right_rows.clear();
-        self.was_matched = false;
+        (self.right_count, self.was_matched) = (0, false);
         Ok(())
     }
 }
@@ -103,20 +110,27 @@ impl RowSink for Reducer {
             key.clone_into(&mut self.key);
         }
         self.unmatched.measure(side, cells, out)?;
+        if matches_nothing(key) || side == Side::Left && self.right_count == 0 {
+            self.matching.note_unmatched(side as usize, key, 1);
+            return Ok(self.unmatched.write(key, side, cells, out)?);
+        } else if side == Side::Left {
+            (self.was_matched, self.matching.matched) = (true, self.matching.matched + 1);
+        } else {
+            self.right_count += 1;
+        }
         match (side, kind) {
-            _ if matches_nothing(key) => self.unmatched.write(key, side, cells, out)?,
             (Side::Right, _) if kind.pairs_rows() => self.right_rows.push(cells)?,
             (Side::Right, _) if self.right_rows.is_empty() => self.right_rows.push(&[])?,
-            (Side::Left, _) if self.right_rows.is_empty() => {
-                self.unmatched.write(key, side, cells, out)?
-            }
             (Side::Right, _) | (_, JoinType::Anti) => {}
             (Side::Left, _) => {
-                self.was_matched = true;
                 self.right_rows.visit(&mut |right| write_row(key, side, cells, right, out))?;
             }
         }
         Ok(())
+    }
+
+    fn matching(&self) -> Matching {
+        self.matching.clone()
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {

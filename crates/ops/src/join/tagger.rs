@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use howdah_record::lines::{Copier, Refusal, RowSink};
-use howdah_record::{Error, Output, Result, quote, tsv};
+use howdah_record::{Error, Matching, Output, Result, quote, tsv};
 
 use super::{Join, Side, SideRows, matches_nothing};
 
@@ -22,12 +22,14 @@ pub struct Tagger {
     /// `None` checks the rows and leaves them untagged, to be a table in memory.
     side: Option<Side>,
     salt: u16,
+    /// Of the rows that are dropped before the shuffle.
+    matching: Matching,
 }
 
 impl Tagger {
     /// `width` is that of the rows, if it is known and they have no names.
     pub fn new(join: Join, side: Option<Side>, width: Option<usize>) -> Self {
-        Self { rows: SideRows::new(join, width), side, salt: 0 }
+        Self { rows: SideRows::new(join, width), side, salt: 0, matching: Matching::default() }
     }
 }
 
@@ -42,6 +44,7 @@ impl RowSink for Tagger {
         let (kind, out) = (self.rows.join.kind, &mut out.bytes);
         if matches_nothing(key) {
             if !kind.keeps_unmatched(side) {
+                self.matching.unmatched[side as usize] += 1;
                 return Ok(());
             }
             self.salt = self.salt.wrapping_add(1);
@@ -58,6 +61,10 @@ impl RowSink for Tagger {
             out.extend_from_slice(part);
         }
         Ok(())
+    }
+
+    fn matching(&self) -> Matching {
+        self.matching.clone()
     }
 
     fn learned_width(&self) -> Option<usize> {

@@ -1,0 +1,155 @@
+//! The functions: what each takes, and what it gives.
+
+mod lists;
+mod numbers;
+mod texts;
+mod times;
+
+use howdah_record::Result;
+use regex::bytes::Regex;
+pub use times::check_format;
+
+use crate::expression::{Expression, Scope};
+use crate::value::{MOST_ELEMENTS, Value};
+use crate::whence;
+
+/// How each is called. A quoted last argument must be typed so, and `…` allows more.
+pub const USAGES: [&str; 23] = [
+    "lower(x)",
+    "upper(x)",
+    "trim(x)",
+    "substr(x,from,count)",
+    "replace(x,old,new)",
+    "unbase64(x)",
+    "concat(a,…)",
+    r#"split(x,"|")"#,
+    r#"find(x,"regex")"#,
+    "list(x)",
+    "size(list)",
+    "join(list,separator)",
+    "entries(object)",
+    "json(text)",
+    "round(x,places)",
+    r#"number(x,",")"#,
+    "from_unixtime(seconds)",
+    r#"to_timestamp(x,"%d/%m/%Y")"#,
+    r#"date_format(time,"%Y-%m")"#,
+    "if(test,a,b)",
+    "coalesce(a,…)",
+    "first(a,…)",
+    r#"partition("dt")"#,
+];
+
+pub fn usage(name: &str) -> Option<&'static str> {
+    USAGES.into_iter().find(|usage| usage.split('(').next() == Some(name))
+}
+
+/// Each holds what was made of its quoted last argument.
+pub enum Function {
+    Lower,
+    Upper,
+    Trim,
+    Substr,
+    Replace,
+    Unbase64,
+    Concat,
+    Split(String),
+    Find(Regex),
+    List,
+    Size,
+    Join,
+    Entries,
+    Json,
+    Round,
+    Number(u8),
+    FromUnixtime,
+    ToTimestamp(String),
+    DateFormat(String),
+    If,
+    Coalesce,
+    First,
+    Partition(String),
+}
+
+impl Function {
+    pub fn call<'a>(
+        &'a self,
+        arguments: &'a [Expression],
+        scope: &impl Scope<'a>,
+    ) -> Result<Value<'a>> {
+        let value = |at: usize| arguments.get(at).map_or(Ok(Value::Null), |it| it.evaluate(scope));
+        match self {
+            Self::If => value(if arguments[0].test(scope)? == Some(true) { 1 } else { 2 }),
+            Self::Coalesce | Self::First => self.choose(arguments, scope),
+            Self::Concat => {
+                let mut joined = Vec::with_capacity(64);
+                for part in arguments {
+                    joined.extend_from_slice(&part.evaluate(scope)?.text().unwrap_or_default());
+                }
+                Ok(Value::owned_text(joined))
+            }
+            Self::List => lists::list(value(0)?),
+            Self::Size => Ok(lists::size(value(0)?)),
+            Self::Join => Ok(lists::join(value(0)?, &value(1)?)),
+            Self::Entries => lists::entries(value(0)?),
+            Self::Json => lists::json(value(0)?),
+            Self::Split(separator) => lists::split(value(0)?, separator),
+            Self::Find(regex) => lists::find(value(0)?, regex),
+            _ => {
+                let (subject, rest) = (value(0)?, &[value(1)?, value(2)?][..arguments.len() - 1]);
+                if rest.iter().any(Value::is_null) {
+                    Ok(Value::Null)
+                } else if subject.is_list() {
+                    // What is one element in this record may be several in the next.
+                    let elements = subject.into_elements().take(MOST_ELEMENTS + 1);
+                    Value::list(
+                        elements
+                            .map(|element| self.of_one(element, rest))
+                            .collect::<Result<_>>()?,
+                    )
+                } else {
+                    self.of_one(subject, rest)
+                }
+            }
+        }
+    }
+
+    fn choose<'a>(&self, choices: &'a [Expression], scope: &impl Scope<'a>) -> Result<Value<'a>> {
+        for choice in choices {
+            let chosen = match (self, choice, choice.evaluate(scope)?) {
+                // `hoist` has already reduced what is held to its first value.
+                (Self::Coalesce, _, whole) | (_, Expression::Held(_), whole) => whole,
+                (.., list) => list.into_elements().find(|it| !it.is_null()).unwrap_or(Value::Null),
+            };
+            if !chosen.is_nothing() {
+                return Ok(chosen);
+            }
+        }
+        Ok(Value::Null)
+    }
+
+    /// For the functions of one value that is no list. Nothing in `rest` is null.
+    fn of_one<'a>(&self, subject: Value<'a>, rest: &[Value]) -> Result<Value<'a>> {
+        match self {
+            Self::Round => return numbers::round(subject, rest.first()),
+            Self::Number(mark) => return numbers::number(subject, *mark),
+            Self::FromUnixtime => return times::from_unixtime(subject),
+            _ => {}
+        }
+        let Some(text) = subject.into_text() else { return Ok(Value::Null) };
+        match self {
+            Self::Lower => texts::recase(text, <[u8]>::make_ascii_lowercase, str::to_lowercase),
+            Self::Upper => texts::recase(text, <[u8]>::make_ascii_uppercase, str::to_uppercase),
+            Self::Trim => texts::trim(text),
+            Self::Substr => texts::substr(text, &rest[0], rest.get(1)),
+            Self::Replace => texts::replace(text, &rest[0], &rest[1]),
+            Self::Unbase64 => texts::unbase64(&text),
+            Self::ToTimestamp(format) => times::to_timestamp(&text, format),
+            Self::DateFormat(format) => times::date_format(&text, format),
+            Self::Partition(name) => {
+                Ok(whence::partition(&text, name).map_or(Value::Null, Value::owned_text))
+            }
+            _ => unreachable!("`call` has dealt with the others"),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The functions on times, which they give as ISO 8601 in UTC.
+
+use howdah_record::{Error, Result, quote, time};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::TimeZone;
+
+use crate::compare::not_a_time;
+use crate::value::Value;
+
+fn written<'a>(instant: i128) -> Option<Value<'a>> {
+    time::civil(instant).map(|civil| Value::owned_text(format!("{civil}Z")))
+}
+
+pub fn check_format(format: &str) -> Result<()> {
+    let problem = match format_at(0, format) {
+        Ok(_) if format.contains('%') => return Ok(()),
+        Ok(_) => "it has no %".into(),
+        Err(error) => error.to_string(),
+    };
+    Error::refusal(
+        format!("{} is no format of a time: {problem}", quote(format)),
+        "it looks like \"%Y-%m-%d %H:%M:%S\"",
+    )
+}
+
+pub fn from_unixtime<'a>(value: Value) -> Result<Value<'a>> {
+    let Some(seconds) = value.clone().into_number()? else { return Ok(Value::Null) };
+    seconds.round(9).and_then(|seconds| written(seconds.whole_at(9)?)).ok_or_else(|| {
+        let problem = format!(
+            "{} seconds from 1970 is outside the years 0 to 9999",
+            quote(value.text().unwrap_or_default())
+        );
+        Error::data(problem).advise("for milliseconds, write from_unixtime(x / 1000)")
+    })
+}
+
+pub fn to_timestamp<'a>(text: &[u8], format: &str) -> Result<Value<'a>> {
+    if text.trim_ascii().is_empty() {
+        return Ok(Value::Null);
+    }
+    let unfit =
+        |why: String| Error::data(format!("{} does not fit {}: {why}", quote(text), quote(format)));
+    let parsed = BrokenDownTime::parse(format, text.trim_ascii()).and_then(instant_of);
+    let instant = parsed.map_err(|error| unfit(error.to_string()))?;
+    written(instant).ok_or_else(|| unfit("it is outside the years 0 to 9999".into()))
+}
+
+fn instant_of(mut parsed: BrokenDownTime) -> std::result::Result<i128, jiff::Error> {
+    if let Some(timestamp) = parsed.timestamp() {
+        return Ok(timestamp.as_nanosecond());
+    } else if let Some(zone) = parsed.iana_time_zone().filter(|_| parsed.offset().is_none()) {
+        return Err(jiff::Error::from_args(format_args!("{zone} is a name, and not an offset")));
+    }
+    // A year or a month stands for its first day.
+    if parsed.day().is_none() && parsed.to_date().is_err() {
+        parsed.set_month(parsed.month().or(Some(1)))?;
+        parsed.set_day(Some(1))?;
+    }
+    Ok(time::since_1970(parsed.to_datetime()?, parsed.offset()))
+}
+
+pub fn date_format<'a>(text: &[u8], format: &str) -> Result<Value<'a>> {
+    if text.trim_ascii().is_empty() {
+        return Ok(Value::Null);
+    }
+    let instant = time::instant(text).ok_or_else(|| not_a_time(text))?;
+    format_at(instant, format)
+        .map(Value::owned_text)
+        .map_err(|error| Error::data(error.to_string()).about(quote(text)))
+}
+
+fn format_at(instant: i128, format: &str) -> std::result::Result<String, jiff::Error> {
+    let outside = || jiff::Error::from_args(format_args!("it is outside the years 0 to 9999"));
+    let civil = time::civil(instant).ok_or_else(outside)?;
+    // The last day of the year 9999 has no zoned time.
+    let parts = civil
+        .to_zoned(TimeZone::UTC)
+        .map_or_else(|_| civil.into(), |zoned| BrokenDownTime::from(&zoned));
+    parts.to_string(format)
+}
+
+#[cfg(test)]
+mod tests {
+    use bstr::ByteSlice;
+
+    use super::*;
+
+    #[test]
+    fn a_time_is_read_into_utc_or_refused() {
+        let read = |text: &str, format| {
+            Some(to_timestamp(text.as_bytes(), format).ok()?.text()?.to_str_lossy().into_owned())
+        };
+        for (text, format, expected) in [
+            ("10/Oct/2000:13:55:36 -0700", "%d/%b/%Y:%T %z", Some("2000-10-10T20:55:36Z")),
+            ("2024-05", "%Y-%m", Some("2024-05-01T00:00:00Z")),
+            ("1.5.2024 3:07 PM", "%d.%m.%Y %I:%M %p", Some("2024-05-01T15:07:00Z")),
+            ("31/12/9999", "%d/%m/%Y", Some("9999-12-31T00:00:00Z")),
+            ("31/02/2024", "%d/%m/%Y", None),
+            ("31/12/2024 late", "%d/%m/%Y", None),
+            ("2024 Europe/Paris", "%Y %Q", None),
+        ] {
+            assert_eq!(read(text, format).as_deref(), expected, "{text}");
+        }
+    }
+}
