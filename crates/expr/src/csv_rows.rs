@@ -1,5 +1,6 @@
 //! CSV rows with their columns chosen.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use howdah_csv::{CsvSink, Row};
@@ -126,6 +127,15 @@ struct CsvSource<'a> {
 }
 
 impl<'a> Source<'a> for CsvSource<'a> {
+    #[inline]
+    fn plain(&self, field: usize) -> Option<&'a [u8]> {
+        if let Some(Cow::Borrowed(text)) = self.row.value(self.cells[field]) {
+            Some(text)
+        } else {
+            None
+        }
+    }
+
     fn whence(&self) -> &'a Whence {
         self.whence
     }

@@ -37,6 +37,10 @@ pub enum Operation {
 pub trait Scope<'a> {
     fn field(&self, index: usize) -> Result<Value<'a>>;
 
+    /// A field's text, if it is one value that is not null and lies ready. Most are, and passing
+    /// that along is several times faster than passing a [`Value`].
+    fn plain(&self, index: usize) -> Option<&'a [u8]>;
+
     /// A fault in a part counts only if a row needs that part.
     fn held(&self, slot: usize) -> Result<Value<'a>>;
 
@@ -105,13 +109,37 @@ impl Expression {
         }
     }
 
+    #[inline(always)]
+    pub fn plain<'a>(&self, scope: &impl Scope<'a>) -> Option<&'a [u8]> {
+        if let Self::Field(index) = self { scope.plain(*index) } else { None }
+    }
+
+    #[inline]
+    pub fn number<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Option<Decimal>> {
+        match self.plain(scope).and_then(Decimal::of_plain) {
+            None => self.evaluate(scope)?.into_number(),
+            number => Ok(number),
+        }
+    }
+
+    /// Compares a plain field with a literal. `None` leaves anything else to [`compare`].
+    #[inline(always)]
+    fn compare_plain(field: Option<&[u8]>, sign: Sign, literal: &Self) -> Option<bool> {
+        let order = match literal {
+            Self::Constant(Value::Number(number)) => Decimal::of_plain(field?)?.compare(number),
+            Self::Text(Literal { text, instant: None }) => field?.cmp(text.as_bytes()),
+            _ => return None,
+        };
+        Some(sign.holds(order))
+    }
+
     fn apply<'a>(
         &'a self,
         operation: &'a Operation,
         operands: &'a [Self],
         scope: &impl Scope<'a>,
     ) -> Result<Value<'a>> {
-        let number = |operand: &'a Self| operand.evaluate(scope)?.into_number();
+        let number = |operand: &'a Self| operand.number(scope);
         let result = match operation {
             Operation::Call(function) => return function.call(operands, scope),
             Operation::Unless(error) => {
@@ -142,11 +170,26 @@ impl Expression {
             Operation::Operator(Operator::Or) => connect(true, tests),
             Operation::Operator(Operator::And) => connect(false, tests),
             Operation::Operator(Operator::Not) => Ok(operands[0].test(scope)?.map(|truth| !truth)),
-            Operation::Operator(Operator::IsNull) => Ok(Some(value(0)?.is_nothing())),
-            Operation::Operator(Operator::Compare(sign)) => compare(&value(0)?, *sign, &value(1)?),
-            Operation::Operator(Operator::In) => {
+            Operation::Operator(Operator::IsNull) => {
+                Ok(Some(operands[0].plain(scope).is_none() && value(0)?.is_nothing()))
+            }
+            Operation::Operator(operator @ (Operator::Compare(_) | Operator::In)) => {
+                let sign = if let Operator::Compare(sign) = operator { *sign } else { Sign::EQUAL };
+                let plain = operands[0].plain(scope);
+                let mut others = &operands[1..];
+                while let Some(holds) =
+                    others.first().and_then(|it| Self::compare_plain(plain, sign, it))
+                {
+                    others = &others[1..];
+                    if holds || others.is_empty() {
+                        return Ok(Some(holds));
+                    }
+                }
                 let own = value(0)?;
-                connect(true, (1..operands.len()).map(|at| compare(&own, Sign::EQUAL, &value(at)?)))
+                connect(
+                    true,
+                    others.iter().map(|other| compare(&own, sign, &other.evaluate(scope)?)),
+                )
             }
             Operation::Matches(regex) => {
                 of_any(&value(0)?, |it| Ok(it.text().map(|text| regex.is_match(&text))))

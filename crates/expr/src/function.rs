@@ -5,6 +5,8 @@ mod numbers;
 mod texts;
 mod times;
 
+use std::borrow::Cow;
+
 use howdah_record::Result;
 use regex::bytes::Regex;
 pub use times::check_format;
@@ -95,23 +97,44 @@ impl Function {
             Self::Json => lists::json(value(0)?),
             Self::Split(separator) => lists::split(value(0)?, separator),
             Self::Find(regex) => lists::find(value(0)?, regex),
-            _ => {
-                let (subject, rest) = (value(0)?, &[value(1)?, value(2)?][..arguments.len() - 1]);
-                if rest.iter().any(Value::is_null) {
-                    Ok(Value::Null)
-                } else if subject.is_list() {
-                    // What is one element in this record may be several in the next.
-                    let elements = subject.into_elements().take(MOST_ELEMENTS + 1);
-                    Value::list(
-                        elements
-                            .map(|element| self.of_one(element, rest))
-                            .collect::<Result<_>>()?,
-                    )
-                } else {
-                    self.of_one(subject, rest)
+            _ => match arguments {
+                [subject] => self.of_each(subject, &[], scope),
+                // Most are constants, which need no copy.
+                [subject, Expression::Constant(one)] => self.of_each(subject, &[one], scope),
+                [subject, Expression::Constant(one), Expression::Constant(other)] => {
+                    self.of_each(subject, &[one, other], scope)
                 }
-            }
+                _ => self.of_each(
+                    &arguments[0],
+                    &[&value(1)?, &value(2)?][..arguments.len() - 1],
+                    scope,
+                ),
+            },
         }
+    }
+
+    /// What is one element in this record may be several in the next, so a list is mapped.
+    fn of_each<'a>(
+        &self,
+        subject: &'a Expression,
+        rest: &[&Value],
+        scope: &impl Scope<'a>,
+    ) -> Result<Value<'a>> {
+        if rest.iter().any(|value| value.is_null()) {
+            return Ok(Value::Null);
+        } else if let Some(text) = subject.plain(scope).filter(|_| !self.takes_numbers()) {
+            return self.of_text(text.into(), rest);
+        }
+        let subject = subject.evaluate(scope)?;
+        if !subject.is_list() {
+            return self.of_one(subject, rest);
+        }
+        let elements = subject.into_elements().take(MOST_ELEMENTS + 1);
+        Value::list(elements.map(|element| self.of_one(element, rest)).collect::<Result<_>>()?)
+    }
+
+    fn takes_numbers(&self) -> bool {
+        matches!(self, Self::Round | Self::Number(_) | Self::FromUnixtime)
     }
 
     fn choose<'a>(&self, choices: &'a [Expression], scope: &impl Scope<'a>) -> Result<Value<'a>> {
@@ -129,20 +152,24 @@ impl Function {
     }
 
     /// For the functions of one value that is no list. Nothing in `rest` is null.
-    fn of_one<'a>(&self, subject: Value<'a>, rest: &[Value]) -> Result<Value<'a>> {
+    #[inline]
+    fn of_one<'a>(&self, subject: Value<'a>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
-            Self::Round => return numbers::round(subject, rest.first()),
-            Self::Number(mark) => return numbers::number(subject, *mark),
-            Self::FromUnixtime => return times::from_unixtime(subject),
-            _ => {}
+            Self::Round => numbers::round(subject, rest.first().copied()),
+            Self::Number(mark) => numbers::number(subject, *mark),
+            Self::FromUnixtime => times::from_unixtime(subject),
+            _ => subject.into_text().map_or(Ok(Value::Null), |text| self.of_text(text, rest)),
         }
-        let Some(text) = subject.into_text() else { return Ok(Value::Null) };
+    }
+
+    #[inline]
+    fn of_text<'a>(&self, text: Cow<'a, [u8]>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
             Self::Lower => texts::recase(text, <[u8]>::make_ascii_lowercase, str::to_lowercase),
             Self::Upper => texts::recase(text, <[u8]>::make_ascii_uppercase, str::to_uppercase),
             Self::Trim => texts::trim(text),
-            Self::Substr => texts::substr(text, &rest[0], rest.get(1)),
-            Self::Replace => texts::replace(text, &rest[0], &rest[1]),
+            Self::Substr => texts::substr(text, rest[0], rest.get(1).copied()),
+            Self::Replace => texts::replace(text, rest[0], rest[1]),
             Self::Unbase64 => texts::unbase64(&text),
             Self::ToTimestamp(format) => times::to_timestamp(&text, format),
             Self::DateFormat(format) => times::date_format(&text, format),

@@ -305,6 +305,11 @@ impl<'a> JsonSource<'a> {
 }
 
 impl<'a> Source<'a> for JsonSource<'a> {
+    #[inline]
+    fn plain(&self, index: usize) -> Option<&'a [u8]> {
+        text::plain_at(self.record.text, self.leaf(index)?)
+    }
+
     fn whence(&self) -> &'a Whence {
         self.whence
     }

@@ -22,6 +22,9 @@ pub trait Source<'a> {
 
     fn write_cell(&self, field: usize, out: &mut Output) -> Result<()>;
 
+    /// See [`Scope::plain`].
+    fn plain(&self, field: usize) -> Option<&'a [u8]>;
+
     fn whence(&self) -> &'a Whence;
 }
 
@@ -154,7 +157,10 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
                 Expression::Field(index) if fields[*index].list.is_none() => {
                     self.source.write_cell(*index, out)?;
                 }
-                derived => derived.evaluate(self)?.write_cell(out),
+                derived => match &derived.evaluate(self) {
+                    Ok(value) => value.write_cell(out),
+                    Err(error) => return Err(error.clone()),
+                },
             }
         }
         out.end_row();
@@ -179,6 +185,11 @@ impl<'a, S: Source<'a>> Scope<'a> for Cursor<'a, '_, S> {
         };
         field.note(found.is_some());
         Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
+    }
+
+    #[inline]
+    fn plain(&self, index: usize) -> Option<&'a [u8]> {
+        if self.projection.fields[index].list.is_none() { self.source.plain(index) } else { None }
     }
 
     fn index(&self, list: usize) -> Value<'a> {

@@ -65,20 +65,24 @@ pub enum Operator {
 
 /// The orders of two values for which a comparison holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sign(pub &'static [Ordering]);
+pub struct Sign {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}
 
 impl Sign {
-    pub const EQUAL: Self = Self(&[Ordering::Equal]);
+    pub const EQUAL: Self = Self { less: false, equal: true, greater: false };
 
     #[inline]
     pub fn holds(self, order: Ordering) -> bool {
-        self.0.contains(&order)
+        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
     }
 
     /// Whether it asks which is the greater, and not just whether they differ.
     #[inline]
     pub fn orders(self) -> bool {
-        self.holds(Ordering::Less) != self.holds(Ordering::Greater)
+        self.less != self.greater
     }
 }
 

@@ -42,6 +42,10 @@ pub fn too_many_digits() -> Error {
 /// `None` if the text is not a number.
 #[inline]
 pub fn decimal(text: &[u8]) -> Result<Option<Decimal>> {
+    Decimal::of_plain(text).map_or_else(|| unusual_decimal(text), |number| Ok(Some(number)))
+}
+
+fn unusual_decimal(text: &[u8]) -> Result<Option<Decimal>> {
     Numeral::parse(text).map(|numeral| Decimal::of(numeral).ok_or_else(too_many_digits)).transpose()
 }
 
@@ -173,6 +177,8 @@ impl<'a> Value<'a> {
             && let Some(bytes) = out.escaped_cell()
         {
             number.write(bytes)
+        } else if let Self::Text(text) = self {
+            out.cell(text)
         } else {
             out.cell_or_null(self.text().as_deref())
         }

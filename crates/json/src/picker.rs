@@ -1,8 +1,8 @@
 //! Notes where the wanted members of a record lie, in the pass that validates it.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use howdah_scan::{Block, WIDTH};
 
 use crate::vector::{self, Member};
@@ -18,8 +18,8 @@ struct Node {
     children: HashMap<Box<[u8]>, usize>,
     /// A bit for each [`bucket`] that a child's name falls in, which turns most others away.
     buckets: u64,
-    /// By bucket: the child, if it has the bucket to itself and a short name.
-    short: Vec<Option<Short>>,
+    /// By bucket: its children, if they are few and all have short names.
+    short: Vec<Option<Vec<Short>>>,
     is_trap: bool,
 }
 
@@ -51,8 +51,8 @@ impl Node {
                 return None;
             }
             if let (Some(short), Some(name)) = (&self.short[bucket], Block::load(bytes, start)) {
-                return (short.len == len && name.equals(short.name).first_miss() >= len)
-                    .then_some(short.child);
+                let is_it = |it: &&Short| it.len == len && name.equals(it.name).first_miss() >= len;
+                return short.iter().find(is_it).map(|it| it.child);
             }
         }
         self.ask(&bytes[member.name.clone()])
@@ -75,10 +75,12 @@ impl Picker {
         node.children.insert(name.as_bytes().into(), child);
         // In a record, an empty name is followed at once by its closing quote.
         let (bucket, len) = (bucket(name.bytes().next().unwrap_or(b'"'), name.len()), name.len());
-        let is_short = node.buckets >> bucket & 1 == 0 && len <= WIDTH;
-        node.short.resize(64, None);
-        node.short[bucket] =
-            is_short.then(|| Short { name: Block::padded(name.as_bytes()), len, child });
+        node.short.resize(64, Some(Vec::new()));
+        let short = &mut node.short[bucket];
+        short.take_if(|short| short.len() == 4 || len > WIDTH);
+        short.iter_mut().for_each(|short| {
+            short.push(Short { name: Block::padded(name.as_bytes()), len, child })
+        });
         node.buckets |= 1 << bucket;
         self.nodes.push(Node::default());
         child

@@ -7,19 +7,23 @@ use howdah_scan::skip_space;
 
 use crate::{extent, text, vector};
 
+#[inline]
 pub fn is_object(value: &[u8]) -> bool {
     value.first() == Some(&b'{')
 }
 
+#[inline]
 pub fn is_array(value: &[u8]) -> bool {
     value.first() == Some(&b'[')
 }
 
+#[inline]
 pub fn is_null(value: &[u8]) -> bool {
     value.first() == Some(&b'n')
 }
 
 /// What stands between a string's quotes.
+#[inline]
 pub fn string_body(value: &[u8]) -> Option<&[u8]> {
     value.strip_prefix(b"\"")?.strip_suffix(b"\"")
 }

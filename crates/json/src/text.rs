@@ -52,16 +52,19 @@ fn decode_with(body: &[u8], out: &mut Vec<u8>, write_byte: impl Fn(u8, &mut Vec<
 }
 
 /// The text of what stands between a string's quotes.
+#[inline]
 pub fn decode(body: &[u8]) -> Cow<'_, [u8]> {
-    if !body.contains(&b'\\') {
-        return Cow::Borrowed(body);
-    }
+    if body.contains(&b'\\') { Cow::Owned(unescaped(body)) } else { Cow::Borrowed(body) }
+}
+
+fn unescaped(body: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(body.len());
     decode_with(body, &mut text, |byte, out| out.push(byte));
-    Cow::Owned(text)
+    text
 }
 
 /// A raw value as text: a string decoded, and anything else but null as compact JSON.
+#[inline]
 pub fn of(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     match value.first()? {
         b'n' => None,
@@ -72,6 +75,20 @@ pub fn of(value: &[u8]) -> Option<Cow<'_, [u8]>> {
             Some(Cow::Owned(json))
         }
         _ => Some(Cow::Borrowed(value)),
+    }
+}
+
+/// The text of the value at `span`, if it is a scalar that needs no decoding.
+#[inline(always)]
+pub fn plain_at(record: &[u8], span: Range<usize>) -> Option<&[u8]> {
+    match &record[span.clone()] {
+        [b'"', body @ .., _] => {
+            let near = Block::load(record, span.start + 1).filter(|_| body.len() <= WIDTH);
+            let is_plain = near.map(|near| near.is(b'\\').first() >= body.len());
+            is_plain.unwrap_or_else(|| !body.contains(&b'\\')).then_some(body)
+        }
+        [b'n' | b'[' | b'{', ..] => None,
+        scalar => Some(scalar),
     }
 }
 

@@ -42,6 +42,23 @@ impl Decimal {
         Some(Narrow(if negative { -digits } else { digits }.into(), scale))
     }
 
+    /// The usual number, with nothing but a sign, a point and up to 18 digits, in one pass.
+    #[inline]
+    pub fn of_plain(text: &[u8]) -> Option<Self> {
+        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+        let (mut digits, mut point) = (0_i64, None);
+        for (at, &byte) in unsigned.get(..unsigned.len().min(18))?.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+                b'.' if point.is_none() && at > 0 => point = Some(at),
+                _ => return None,
+            }
+        }
+        let scale = point.map_or(0, |point| unsigned.len() - point - 1) as i32;
+        let signed = if unsigned.len() < text.len() { -digits } else { digits };
+        (1..=18).contains(&unsigned.len()).then_some(Narrow(signed.into(), scale))
+    }
+
     fn of_many(negative: bool, all: impl Iterator<Item = u8> + Clone, scale: i32) -> Option<Self> {
         let add = |sum: i128, digit: u8| sum.checked_mul(10)?.checked_add(digit.into());
         if let Some(digits) = all.clone().try_fold(0, add) {
@@ -157,6 +174,7 @@ impl Decimal {
     }
 
     /// With exactly so many places, and a half rounded away from zero. `None` past [`MOST_DIGITS`].
+    #[inline]
     pub fn round(&self, places: i32) -> Option<Self> {
         let dropped =
             self.scale() - Some(places).filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
@@ -165,9 +183,9 @@ impl Decimal {
                 let wide = || Self::within_limit(self.wide_at(places)?, places);
                 self.narrow_at(places).map(|digits| Narrow(digits, places)).or_else(wide)
             }
-            (Narrow(digits, _), Some(dropped @ ..38)) => {
-                let tenfold = digits / 10_i128.pow(dropped - 1);
-                Some(Narrow(tenfold / 10 + tenfold % 10 / 5, places))
+            (&Narrow(digits, _), Some(dropped @ ..19)) if i64::try_from(digits).is_ok() => {
+                let tenfold = digits as i64 / 10_i64.pow(dropped - 1);
+                Some(Narrow((tenfold / 10 + tenfold % 10 / 5).into(), places))
             }
             (_, Some(dropped)) => {
                 let tenfold =
@@ -199,7 +217,11 @@ impl Decimal {
         let signed = match self {
             Narrow(digits, _) => {
                 buffer = itoa::Buffer::new();
-                buffer.format(*digits)
+                // Sixty-four bits are several times faster.
+                match i64::try_from(*digits) {
+                    Ok(small) => buffer.format(small),
+                    Err(_) => buffer.format(*digits),
+                }
             }
             Wide(digits, _) => {
                 wide = digits.to_string();

@@ -108,6 +108,7 @@ impl<'a> Output<'a> {
         }
     }
 
+    #[inline]
     pub fn cell(&mut self, text: &[u8]) {
         self.start_cell();
         match &self.writer {
@@ -124,6 +125,7 @@ impl<'a> Output<'a> {
         }
     }
 
+    #[inline]
     pub fn cell_or_null(&mut self, text: Option<&[u8]>) {
         match text {
             Some(text) => self.cell(text),

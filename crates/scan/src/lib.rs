@@ -27,9 +27,16 @@ impl Block {
     /// At most [`WIDTH`] bytes, and zeros after them.
     #[inline(always)]
     pub fn padded(short: &[u8]) -> Self {
-        let mut bytes = [0; WIDTH];
-        bytes[..short.len()].copy_from_slice(short);
-        Self(u8x16::from_array(bytes))
+        // Two words that may overlap. Copying through memory would stall the load that follows.
+        fn joined<const N: usize>(short: &[u8]) -> Option<u128> {
+            let word = |bytes: &[u8; N]| {
+                bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+            };
+            let (first, last) = (word(short.first_chunk()?), word(short.last_chunk()?));
+            Some(u128::from(first) | u128::from(last) << (8 * (short.len() - N)))
+        }
+        let word = joined::<8>(short).or_else(|| joined::<4>(short)).or_else(|| joined::<2>(short));
+        Self(u8x16::from_array(word.or_else(|| joined::<1>(short)).unwrap_or(0).to_le_bytes()))
     }
 
     #[inline(always)]

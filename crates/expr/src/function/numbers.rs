@@ -10,8 +10,12 @@ use crate::value::{Value, decimal, too_many_digits};
 const THOUSANDS: [char; 6] = [' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’'];
 
 /// An argument that counts something.
+#[inline]
 pub fn whole(value: &Value) -> Result<i32> {
-    let whole = value.clone().into_number()?.and_then(|number| number.whole_at(0));
+    let whole = match value {
+        Value::Number(number) => number.whole_at(0),
+        other => other.clone().into_number()?.and_then(|number| number.whole_at(0)),
+    };
     whole.and_then(|whole| whole.try_into().ok()).ok_or_else(|| {
         Error::data(format!(
             "{} is not a small whole number",
@@ -20,6 +24,7 @@ pub fn whole(value: &Value) -> Result<i32> {
     })
 }
 
+#[inline]
 pub fn round<'a>(value: Value, places: Option<&Value>) -> Result<Value<'a>> {
     let Some(number) = value.into_number()? else { return Ok(Value::Null) };
     number.round(places.map_or(Ok(0), whole)?).map(Value::Number).ok_or_else(too_many_digits)

@@ -54,14 +54,16 @@ pub fn trim(text: Text) -> Result<Value> {
 
 /// Counts characters from 1, or from -1 at the end. Places outside the text count, and give nothing.
 pub fn substr<'a>(text: Text<'a>, from: &Value, count: Option<&Value>) -> Result<Value<'a>> {
-    let (all, from) = (characters(&text)?, i64::from(whole(from)?));
-    let start = if from < 0 { all.chars().count() as i64 + from } else { from - 1 };
+    let (from, is_ascii) = (i64::from(whole(from)?), text.is_ascii());
+    let start = if from < 0 { text.chars().count() as i64 + from } else { from - 1 };
     let end = match count.map(whole).transpose()? {
         Some(..0) => return Err(Error::data("substr() cannot take fewer than no characters")),
         count => count.map_or(i64::MAX, |count| start + i64::from(count)),
     };
-    let offset =
-        |place: i64| all.char_indices().nth(place.max(0) as usize).map_or(all.len(), |(at, _)| at);
+    let offset = |place: i64| match place.max(0) as usize {
+        place if is_ascii => place.min(text.len()),
+        place => text.char_indices().nth(place).map_or(text.len(), |(at, ..)| at),
+    };
     let bytes = offset(start)..offset(end);
     Ok(part(text, bytes))
 }

@@ -1,7 +1,5 @@
 //! The words of the grammar.
 
-use std::cmp::Ordering::{Equal, Greater, Less};
-
 use winnow::Parser;
 use winnow::ascii::{Caseless, multispace0, multispace1};
 use winnow::combinator::{alt, cut_err, eof, fail, not, opt, peek, preceded, repeat};
@@ -64,15 +62,12 @@ pub fn keyword<'a>(word: &'static str) -> impl Parser<&'a str, (), Failure> {
 }
 
 pub fn sign(input: &mut &str) -> Parsed<Sign> {
-    alt((
-        alt(("!=", "<>")).value(Sign(&[Less, Greater])),
-        "<=".value(Sign(&[Less, Equal])),
-        ">=".value(Sign(&[Greater, Equal])),
-        alt(("==", "=")).value(Sign::EQUAL),
-        "<".value(Sign(&[Less])),
-        ">".value(Sign(&[Greater])),
-    ))
-    .parse_next(input)
+    let of = |mark: &str| Sign {
+        less: mark.contains(['<', '!']),
+        equal: mark.contains('=') && mark != "!=",
+        greater: mark.contains(['>', '!']),
+    };
+    alt(("!=", "<>", "<=", ">=", "==", "=", "<", ">")).map(of).parse_next(input)
 }
 
 /// `in (` or `not in (`. Gives whether it has the `not`.

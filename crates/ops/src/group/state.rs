@@ -34,6 +34,9 @@ impl Operand {
             Function::Sum | Function::Mean => false,
             Function::Min | Function::Max => true,
         };
+        if let Some(value) = Decimal::of_plain(cell) {
+            return Ok(Some(Self { value, is_date: false }));
+        }
         let problem = match Numeral::parse(cell).map(Decimal::of) {
             Some(Some(value)) => return Ok(Some(Self { value, is_date: false })),
             Some(None) => &format!("has more than {MOST_DIGITS} digits"),
