@@ -114,7 +114,7 @@ impl Expression {
         if let Self::Field(index) = self { scope.plain(*index) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Option<Decimal>> {
         match self.plain(scope).and_then(Decimal::of_plain) {
             None => self.evaluate(scope)?.into_number(),
@@ -150,10 +150,10 @@ impl Expression {
             Operation::Operator(Operator::Arithmetic(signs)) => {
                 let mut result = number(&operands[0])?;
                 for (&sign, operand) in signs.iter().zip(&operands[1..]) {
-                    result = result
-                        .zip(number(operand)?)
-                        .map(|(a, b)| work_out(a, sign, b))
-                        .transpose()?;
+                    match (&mut result, &number(operand)?) {
+                        (Some(left), Some(right)) => work_out(left, sign, right)?,
+                        _ => result = None,
+                    }
                 }
                 result
             }
@@ -199,18 +199,18 @@ impl Expression {
     }
 }
 
-#[inline]
-fn work_out(mut left: Decimal, sign: char, right: Decimal) -> Result<Decimal> {
-    let result = match sign {
-        '+' => left.add(&right).map(|()| left),
-        '-' => left.add(&right.negated()).map(|()| left),
-        '*' => left.times(&right),
+#[inline(always)]
+fn work_out(left: &mut Decimal, sign: char, right: &Decimal) -> Result<()> {
+    let done = match sign {
+        '+' => left.add(right),
+        '-' => left.add(&right.clone().negated()),
+        '*' => left.times(right).map(|product| *left = product),
         _ if right.compare(&Decimal::ZERO).is_eq() => {
             return Err(
                 Error::data("a division by zero").advise("if(b = 0, null, a / b) gives null")
             );
         }
-        _ => left.divide(&right),
+        _ => left.divide(right).map(|quotient| *left = quotient),
     };
-    result.ok_or_else(too_many_digits)
+    done.ok_or_else(too_many_digits)
 }

@@ -286,7 +286,7 @@ impl<'a> JsonSource<'a> {
     }
 
     /// Where a field that is nothing but names lies, if the fast path found it.
-    #[inline]
+    #[inline(always)]
     fn leaf(&self, index: usize) -> Option<Range<usize>> {
         let span = self.record.picked?[self.lookups[index].leaf?].clone();
         (!span.is_empty()).then(|| {
@@ -305,7 +305,7 @@ impl<'a> JsonSource<'a> {
 }
 
 impl<'a> Source<'a> for JsonSource<'a> {
-    #[inline]
+    #[inline(always)]
     fn plain(&self, index: usize) -> Option<&'a [u8]> {
         text::plain_at(self.record.text, self.leaf(index)?)
     }

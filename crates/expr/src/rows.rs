@@ -187,7 +187,7 @@ impl<'a, S: Source<'a>> Scope<'a> for Cursor<'a, '_, S> {
         Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain(&self, index: usize) -> Option<&'a [u8]> {
         if self.projection.fields[index].list.is_none() { self.source.plain(index) } else { None }
     }

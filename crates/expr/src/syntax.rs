@@ -76,7 +76,7 @@ impl Sign {
 
     #[inline]
     pub fn holds(self, order: Ordering) -> bool {
-        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
+        (self.less & order.is_lt()) | (self.equal & order.is_eq()) | (self.greater & order.is_gt())
     }
 
     /// Whether it asks which is the greater, and not just whether they differ.

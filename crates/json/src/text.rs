@@ -85,7 +85,7 @@ pub fn plain_at(record: &[u8], span: Range<usize>) -> Option<&[u8]> {
         [b'"', body @ .., _] => {
             let near = Block::load(record, span.start + 1).filter(|_| body.len() <= WIDTH);
             let is_plain = near.map(|near| near.is(b'\\').first() >= body.len());
-            is_plain.unwrap_or_else(|| !body.contains(&b'\\')).then_some(body)
+            is_plain.unwrap_or_else(|| memchr::memchr(b'\\', body).is_none()).then_some(body)
         }
         [b'n' | b'[' | b'{', ..] => None,
         scalar => Some(scalar),

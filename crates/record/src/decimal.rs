@@ -43,7 +43,7 @@ impl Decimal {
     }
 
     /// The usual number, with nothing but a sign, a point and up to 18 digits, in one pass.
-    #[inline]
+    #[inline(always)]
     pub fn of_plain(text: &[u8]) -> Option<Self> {
         let unsigned = text.strip_prefix(b"-").unwrap_or(text);
         let (mut digits, mut point) = (0_i64, None);
@@ -138,7 +138,7 @@ impl Decimal {
     }
 
     /// Has the sum of the scales. `None` past [`MOST_DIGITS`].
-    #[inline]
+    #[inline(always)]
     pub fn times(&self, other: &Self) -> Option<Self> {
         let scale = Some(self.scale() + other.scale())
             .filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
