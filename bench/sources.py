@@ -4,7 +4,17 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 
-from measure import SCRATCH, Finding, Pairs, Settings, line_digest, pair, require_same, run, workload
+from measure import (
+    SCRATCH,
+    Finding,
+    Pairs,
+    Settings,
+    line_digest,
+    pair,
+    require_same,
+    run,
+    workload,
+)
 
 FILES_A_FOLDER = 10_000
 JOB = "howdah convert --map xml2json --to ours --overwrite --input"
@@ -69,7 +79,9 @@ def archives(settings: Settings) -> Iterator[Finding]:
     with zipfile.ZipFile(SCRATCH / "many.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for number, document in enumerate(documents(10_000)):
             archive.writestr(f"{number}.xml", document)
-    with zipfile.ZipFile(SCRATCH / "large.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(
+        SCRATCH / "large.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
         archive.write(SCRATCH / large, large)
     cases = {"A zip of 10,000 members": "many.zip", "A zip with a member of 1 GB": "large.zip"}
     for case, name in cases.items():

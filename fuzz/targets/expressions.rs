@@ -11,7 +11,8 @@ use howdah_testkit::run;
 
 const JSON: &str = r#"{"a":[{"b":"x|y","c":1.5},{"b":null}],"b":{"c":"é"},"a.b":[[2]],"c":-7e2}
 {"a":"[1,{\"b\":0}]","b":"2024-05-01T10:00:00+02:00","c":"1.234,50"}"#;
-const CSV: &str = "a,b,c\n\"[1,{}]\",2024-05-01,-0.5\nw6k=,,12345678901234567890123456789012345678901\n";
+const CSV: &str =
+    "a,b,c\n\"[1,{}]\",2024-05-01,-0.5\nw6k=,,12345678901234567890123456789012345678901\n";
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let [choice, flag @ ..] = data else { return };

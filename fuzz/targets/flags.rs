@@ -19,7 +19,14 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (own, input) = (vec![flag.to_owned()], Input::whole("input", rows.as_bytes()));
     match choice % 2 {
         0 => {
-            let function = [Function::Sum, Function::Mean, Function::Max, Function::CountDistinct, Function::MinText, Function::Count];
+            let function = [
+                Function::Sum,
+                Function::Mean,
+                Function::Max,
+                Function::CountDistinct,
+                Function::MinText,
+                Function::Count,
+            ];
             let aggregates = vec![(function[usize::from(choice / 2 % 6)], "1".into())];
             let groups = if flag.is_empty() { Vec::new() } else { own };
             let grouper = Grouper::new(group::Request { groups, aggregates }, false, 0, 1 << 20);

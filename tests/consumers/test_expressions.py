@@ -37,14 +37,18 @@ class Maker:
                 form = rng.choice(["{} + {}", "{} - {}", "{} * {}", "({} - {})", "-({} + {})"])
                 return self.fill(form, self.number(depth - 1), self.number(depth - 1))
             case 5:
-                return self.fill("coalesce({}, {})", (rng.choice(NUMBERS),) * 2, self.number(depth - 1))
+                return self.fill(
+                    "coalesce({}, {})", (rng.choice(NUMBERS),) * 2, self.number(depth - 1)
+                )
             case 6:
                 return self.fill("round(0 + {}, 1)", self.number(depth - 1))
             case 7:
                 # DuckDB divides in doubles, so the divisor is one whose inverse is exact.
                 return self.fill("({} / 8)", (rng.choice(NUMBERS),) * 2, sql="({} * 0.125)")
             case _:
-                return self.fill("if({}, {}, {})", self.test(depth - 1), self.number(depth - 1), self.number(0))
+                return self.fill(
+                    "if({}, {}, {})", self.test(depth - 1), self.number(depth - 1), self.number(0)
+                )
 
     def text(self, depth):
         rng = self.rng
@@ -54,12 +58,22 @@ class Maker:
             case 1:
                 return (f"'{rng.choice(WORDS)}'",) * 2
             case _:
-                form = rng.choice(["lower({})", "upper({})", "substr({}, 2, 2)", "trim({})", "replace({}, 'a', 'x')"])
+                form = rng.choice(
+                    [
+                        "lower({})",
+                        "upper({})",
+                        "substr({}, 2, 2)",
+                        "trim({})",
+                        "replace({}, 'a', 'x')",
+                    ]
+                )
                 return self.fill(form, self.text(depth - 1))
 
     def time(self):
         typed = self.rng.choice(INSTANTS)
-        return self.rng.choice([(self.rng.choice(TIMES),) * 2, (f"'{typed}'", f"TIMESTAMPTZ '{typed}'")])
+        return self.rng.choice(
+            [(self.rng.choice(TIMES),) * 2, (f"'{typed}'", f"TIMESTAMPTZ '{typed}'")]
+        )
 
     def test(self, depth):
         rng = self.rng
@@ -67,7 +81,9 @@ class Maker:
         field = (rng.choice(NUMBERS),) * 2
         match rng.randrange(10 if depth else 6):
             case 0:
-                return self.fill(comparison, self.fill("{} + {}", field, self.number(depth)), self.number(depth))
+                return self.fill(
+                    comparison, self.fill("{} + {}", field, self.number(depth)), self.number(depth)
+                )
             case 1:
                 return self.fill(comparison, self.text(depth), self.text(depth))
             case 2:
@@ -75,11 +91,15 @@ class Maker:
             case 3:
                 return self.fill(f"{{}} is {negation}null", rng.choice([field, self.text(depth)]))
             case 4:
-                return self.fill(f"{{}} {negation}in ({{}}, {{}}, 1)", field, self.number(0), self.number(0))
+                return self.fill(
+                    f"{{}} {negation}in ({{}}, {{}}, 1)", field, self.number(0), self.number(0)
+                )
             case 5:
                 return self.fill("{} ~ '^x.'", self.text(depth), sql="regexp_matches({}, '^x.')")
             case _:
-                form = rng.choice(["{} and {}", "{} or {}", "({} or {})", "not {} and {}", "not ({} and {})"])
+                form = rng.choice(
+                    ["{} and {}", "{} or {}", "({} or {})", "not {} and {}", "not ({} and {})"]
+                )
                 return self.fill(form, self.test(depth - 1), self.test(depth - 1))
 
 
@@ -99,7 +119,9 @@ def random_rows(rng):
 
 def as_json(rows):
     def member(name, value):
-        return f'"{name}":' + ("null" if value is None else value if name in NUMBERS else f'"{value}"')
+        return f'"{name}":' + (
+            "null" if value is None else value if name in NUMBERS else f'"{value}"'
+        )
 
     names = NUMBERS + TEXTS + TIMES
     return "".join("{" + ",".join(map(member, names, row)) + "}\n" for row in rows)
@@ -130,6 +152,9 @@ def test_expressions_give_what_sql_gives(seed):
     expected = database.sql(query).fetchall()
 
     flags = "-f", ",".join(f"({ours})" for ours, _ in parts), "--where", condition[0]
-    for name, *more, text in [("json2tsv", as_json(rows)), ("csv2tsv", "--null", "NA", as_csv(rows))]:
+    for name, *more, text in [
+        ("json2tsv", as_json(rows)),
+        ("csv2tsv", "--null", "NA", as_csv(rows)),
+    ]:
         output = tool(name, *flags, *more, stdin=text.encode()).decode()
         assert [tuple(map(value, line.split("\t"))) for line in output.splitlines()] == expected

@@ -127,4 +127,6 @@ def test_the_best_rows_are_those_of_sql_at_any_split(end, direction, seed, tmp_p
 
     flags = f"{'-g ' + groups if groups else ''} {end} {count} --by {by} --memory 2K"
     for size in (40, rng.randint(50, 3000), 1 << 20):
-        assert Counter(job("group", "--input", table, "--group", flags, split_size=size)) == expected
+        assert (
+            Counter(job("group", "--input", table, "--group", flags, split_size=size)) == expected
+        )
