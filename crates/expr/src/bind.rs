@@ -194,8 +194,9 @@ impl Binder {
 /// `last` is the quoted last argument, of those that have one. `None` if that will not do.
 fn function<'a>(name: &str, last: &Node<'a>) -> Checked<'a, Option<Function>> {
     let text = unquote(last.text);
-    let format =
-        || function::check_format(&text).map(|()| text.clone()).map_err(Mistake::at(last.text));
+    let format = |check: fn(&str) -> howdah_record::Result<()>| {
+        check(&text).map(|()| text.clone()).map_err(Mistake::at(last.text))
+    };
     Ok(Some(match name {
         "lower" => Function::Lower,
         "upper" => Function::Upper,
@@ -214,8 +215,8 @@ fn function<'a>(name: &str, last: &Node<'a>) -> Checked<'a, Option<Function>> {
         "round" => Function::Round,
         "number" if text == "." || text == "," => Function::Number(text.as_bytes()[0]),
         "from_unixtime" => Function::FromUnixtime,
-        "to_timestamp" => Function::ToTimestamp(format()?),
-        "date_format" => Function::DateFormat(format()?),
+        "to_timestamp" => Function::ToTimestamp(format(function::check_format_to_read)?),
+        "date_format" => Function::DateFormat(format(function::check_format)?),
         "if" => Function::If,
         "coalesce" => Function::Coalesce,
         "first" => Function::First,

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use howdah_record::Result;
 use regex::bytes::Regex;
-pub use times::check_format;
+pub use times::{check_format, check_format_to_read};
 
 use crate::expression::{Expression, Scope};
 use crate::value::{MOST_ELEMENTS, Value};

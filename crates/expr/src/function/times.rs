@@ -1,5 +1,6 @@
 //! The functions on times, which they give as ISO 8601 in UTC.
 
+use bstr::ByteSlice;
 use howdah_record::{Error, Result, quote, time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
@@ -23,6 +24,29 @@ pub fn check_format(format: &str) -> Result<()> {
     )
 }
 
+/// Of two values for one unit only the last would be read, so `%F %H:%m` would change the month.
+pub fn check_format_to_read(format: &str) -> Result<()> {
+    check_format(format)?;
+    let directives = format.replace("%%", "");
+    let letter = |directive: &str| directive.chars().find(char::is_ascii_alphabetic);
+    let letters = Vec::from_iter(directives.split('%').skip(1).filter_map(letter));
+    let units = [
+        ("year", "YyFD"),
+        ("month", "mbBhFD"),
+        ("day", "deFD"),
+        ("hour", "HIklRT"),
+        ("minute", "MRT"),
+        ("second", "ST"),
+    ];
+    for (unit, spellings) in units {
+        if letters.iter().filter(|&&letter| spellings.contains(letter)).count() > 1 {
+            let problem = format!("{} reads the {unit} twice", quote(format));
+            return Error::refusal(problem, "%m is the month, and %M the minute");
+        }
+    }
+    Ok(())
+}
+
 pub fn from_unixtime<'a>(value: Value) -> Result<Value<'a>> {
     let Some(seconds) = value.clone().into_number()? else { return Ok(Value::Null) };
     seconds.round(9).and_then(|seconds| written(seconds.whole_at(9)?)).ok_or_else(|| {
@@ -40,8 +64,13 @@ pub fn to_timestamp<'a>(text: &[u8], format: &str) -> Result<Value<'a>> {
     }
     let unfit =
         |why: String| Error::data(format!("{} does not fit {}: {why}", quote(text), quote(format)));
-    let parsed = BrokenDownTime::parse(format, text.trim_ascii()).and_then(instant_of);
-    let instant = parsed.map_err(|error| unfit(error.to_string()))?;
+    let parsed = BrokenDownTime::parse(format, text.trim_ascii());
+    let parsed = parsed.map_err(|error| unfit(error.to_string()))?;
+    // To the parser, the `24` of `01/02/24` is a year of the first century.
+    if parsed.year().is_some_and(|year| year < 1000 && !text.contains_str(format!("{year:04}"))) {
+        return Err(unfit("%Y needs four digits, and %y reads two".into()));
+    }
+    let instant = instant_of(parsed).map_err(|error| unfit(error.to_string()))?;
     written(instant).ok_or_else(|| unfit("it is outside the years 0 to 9999".into()))
 }
 
@@ -81,8 +110,6 @@ fn format_at(instant: i128, format: &str) -> std::result::Result<String, jiff::E
 
 #[cfg(test)]
 mod tests {
-    use bstr::ByteSlice;
-
     use super::*;
 
     #[test]
@@ -95,11 +122,25 @@ mod tests {
             ("2024-05", "%Y-%m", Some("2024-05-01T00:00:00Z")),
             ("1.5.2024 3:07 PM", "%d.%m.%Y %I:%M %p", Some("2024-05-01T15:07:00Z")),
             ("31/12/9999", "%d/%m/%Y", Some("9999-12-31T00:00:00Z")),
+            ("01/01/0001", "%d/%m/%Y", Some("0001-01-01T00:00:00Z")),
+            ("01/02/24", "%d/%m/%y", Some("2024-02-01T00:00:00Z")),
+            ("01/02/24", "%d/%m/%Y", None),
+            ("24-02-01", "%F", None),
             ("31/02/2024", "%d/%m/%Y", None),
             ("31/12/2024 late", "%d/%m/%Y", None),
             ("2024 Europe/Paris", "%Y %Q", None),
         ] {
             assert_eq!(read(text, format).as_deref(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_format_reads_each_unit_once() {
+        for format in ["%F %T%.f%:z", "%-d %B %Y %I:%M %p", "%Y%%Y"] {
+            assert_eq!(check_format_to_read(format), Ok(()), "{format}");
+        }
+        for format in ["%Y-%m-%d %H:%m", "%Y-%M-%d %R", "%F %-d"] {
+            assert!(check_format_to_read(format).is_err(), "{format}");
         }
     }
 }

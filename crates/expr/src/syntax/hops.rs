@@ -36,7 +36,11 @@ fn path(input: &mut &str, level: usize, ends: &'static [char]) -> Parsed<Vec<Hop
             *input = start;
             return refuse(
                 input,
-                if is_call { "no function has this name; see --help" } else { "expected a name" },
+                if is_call {
+                    "no function has this name; --help lists them, in lower case"
+                } else {
+                    "expected a name"
+                },
             );
         }
         let name = (!name.is_empty()).then(|| Hop::Name(list::unquote(name)));
