@@ -21,6 +21,15 @@ pub fn ends_text(block: Block) -> Hits {
     block.is(b'"') | block.is(b'\\') | block.at_most(0x1F)
 }
 
+/// The length of a string's text that ends in `block` and has no escapes. Whatever follows waits
+/// for that length, so it is made of the quotes alone, and the rest is checked meanwhile.
+#[inline(always)]
+fn short_text(block: Block) -> Option<usize> {
+    let (quotes, others) = (block.is(b'"').bits(), (block.is(b'\\') | block.at_most(0x1F)).bits());
+    let before_quote = quotes.checked_sub(1)? & !quotes;
+    (others & before_quote == 0).then(|| quotes.trailing_zeros() as usize)
+}
+
 /// One bounds check, after which the compiler needs none for a block's hits.
 #[inline(always)]
 fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
@@ -91,14 +100,15 @@ pub fn members(
 /// The member whose name's text starts at `at`.
 #[inline(always)]
 fn member(bytes: &[u8], at: usize) -> Option<Member> {
-    if let Some(near) = window::<{ WIDTH + 4 }>(bytes, at) {
-        let len = ends_text(Block::load(near, 0)?).first();
+    if let Some(near) = window::<{ WIDTH + 4 }>(bytes, at)
+        && let Some(len) = short_text(Block::load(near, 0)?)
+    {
         let plain = |gap: usize, first| {
             Some(Member { name: at..at + len, is_escaped: false, start: at + len + gap, first })
         };
         match near[len..] {
-            [b'"', b':', first @ b'!'..=b'~', ..] => return plain(2, first),
-            [b'"', b':', b' ', first @ b'!'..=b'~', ..] => return plain(3, first),
+            [_, b':', first @ b'!'..=b'~', ..] => return plain(2, first),
+            [_, b':', b' ', first @ b'!'..=b'~', ..] => return plain(3, first),
             _ => {}
         }
     }
@@ -140,11 +150,10 @@ fn token_after_space(bytes: &[u8], at: usize) -> Option<(usize, u8)> {
 /// The end of the string whose text starts at `at`.
 #[inline(always)]
 fn string(bytes: &[u8], at: usize) -> Option<usize> {
-    if let Some(near) = window::<{ WIDTH + 1 }>(bytes, at) {
-        let len = ends_text(Block::load(near, 0)?).first();
-        if near[len] == b'"' {
-            return Some(at + len + 1);
-        }
+    if let Some(near) = window::<WIDTH>(bytes, at)
+        && let Some(len) = short_text(Block::load(near, 0)?)
+    {
+        return Some(at + len + 1);
     }
     Some(long_string(bytes, at)?.0)
 }
