@@ -139,27 +139,41 @@ impl Expression {
         operands: &'a [Self],
         scope: &impl Scope<'a>,
     ) -> Result<Value<'a>> {
-        let number = |operand: &'a Self| operand.number(scope);
-        let result = match operation {
-            Operation::Call(function) => return function.call(operands, scope),
+        match operation {
+            Operation::Call(function) => function.call(operands, scope),
             Operation::Unless(error) => {
                 let is_clear = operands[0].evaluate(scope)?.is_null();
-                return if is_clear { operands[1].evaluate(scope) } else { Err(error.clone()) };
+                if is_clear { operands[1].evaluate(scope) } else { Err(error.clone()) }
             }
-            Operation::Operator(Operator::Negate) => number(&operands[0])?.map(Decimal::negated),
-            Operation::Operator(Operator::Arithmetic(signs)) => {
-                let mut result = number(&operands[0])?;
-                for (&sign, operand) in signs.iter().zip(&operands[1..]) {
-                    match (&mut result, &number(operand)?) {
-                        (Some(left), Some(right)) => work_out(left, sign, right)?,
-                        _ => result = None,
-                    }
-                }
-                result
+            _ if self.is_arithmetic() => {
+                Ok(self.calculate(scope)?.map_or(Value::Null, Value::Number))
             }
-            _ => return self.test(scope).map(Value::from_truth),
+            _ => self.test(scope).map(Value::from_truth),
+        }
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(
+            self,
+            Self::Apply(Operation::Operator(Operator::Negate | Operator::Arithmetic(_)), _)
+        )
+    }
+
+    /// For an expression that is arithmetic. A bare number is cheaper to pass on than a [`Value`].
+    #[inline(always)]
+    pub fn calculate<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Option<Decimal>> {
+        let Self::Apply(operation, operands) = self else { return self.number(scope) };
+        let mut result = operands[0].number(scope)?;
+        let Operation::Operator(Operator::Arithmetic(signs)) = operation else {
+            return Ok(result.map(Decimal::negated));
         };
-        Ok(result.map_or(Value::Null, Value::Number))
+        for (&sign, operand) in signs.iter().zip(&operands[1..]) {
+            match (&mut result, &operand.number(scope)?) {
+                (Some(left), Some(right)) => work_out(left, sign, right)?,
+                _ => result = None,
+            }
+        }
+        Ok(result)
     }
 
     pub fn test<'a>(&'a self, scope: &impl Scope<'a>) -> Truth {

@@ -74,6 +74,7 @@ pub enum Function {
 }
 
 impl Function {
+    #[inline(always)]
     pub fn call<'a>(
         &'a self,
         arguments: &'a [Expression],
@@ -97,23 +98,27 @@ impl Function {
             Self::Json => lists::json(value(0)?),
             Self::Split(separator) => lists::split(value(0)?, separator),
             Self::Find(regex) => lists::find(value(0)?, regex),
-            _ => match arguments {
-                [subject] => self.of_each(subject, &[], scope),
-                // Most are constants, which need no copy.
-                [subject, Expression::Constant(one)] => self.of_each(subject, &[one], scope),
-                [subject, Expression::Constant(one), Expression::Constant(other)] => {
-                    self.of_each(subject, &[one, other], scope)
+            _ => {
+                let (null, worked_out) = (Value::Null, &mut [Value::Null, Value::Null]);
+                let mut rest = [&null; 2];
+                for ((argument, place), own) in arguments[1..].iter().zip(&mut rest).zip(worked_out)
+                {
+                    *place = match argument {
+                        // Most are constants, which need no copy.
+                        Expression::Constant(constant) => constant,
+                        _ => {
+                            *own = argument.evaluate(scope)?;
+                            own
+                        }
+                    };
                 }
-                _ => self.of_each(
-                    &arguments[0],
-                    &[&value(1)?, &value(2)?][..arguments.len() - 1],
-                    scope,
-                ),
-            },
+                self.of_each(&arguments[0], &rest[..arguments.len() - 1], scope)
+            }
         }
     }
 
     /// What is one element in this record may be several in the next, so a list is mapped.
+    #[inline(always)]
     fn of_each<'a>(
         &self,
         subject: &'a Expression,
@@ -124,12 +129,19 @@ impl Function {
             return Ok(Value::Null);
         } else if let Some(text) = subject.plain(scope).filter(|_| !self.takes_numbers()) {
             return self.of_text(text.into(), rest);
+        } else if matches!(self, Self::Round) && subject.is_arithmetic() {
+            return numbers::round(subject.calculate(scope)?, rest.first().copied());
         }
         let subject = subject.evaluate(scope)?;
         if !subject.is_list() {
             return self.of_one(subject, rest);
         }
-        let elements = subject.into_elements().take(MOST_ELEMENTS + 1);
+        self.of_list(subject, rest)
+    }
+
+    #[inline(never)]
+    fn of_list<'a>(&self, list: Value<'a>, rest: &[&Value]) -> Result<Value<'a>> {
+        let elements = list.into_elements().take(MOST_ELEMENTS + 1);
         Value::list(elements.map(|element| self.of_one(element, rest)).collect::<Result<_>>()?)
     }
 
@@ -152,17 +164,17 @@ impl Function {
     }
 
     /// For the functions of one value that is no list. Nothing in `rest` is null.
-    #[inline]
+    #[inline(never)]
     fn of_one<'a>(&self, subject: Value<'a>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
-            Self::Round => numbers::round(subject, rest.first().copied()),
+            Self::Round => numbers::round(subject.into_number()?, rest.first().copied()),
             Self::Number(mark) => numbers::number(subject, *mark),
             Self::FromUnixtime => times::from_unixtime(subject),
             _ => subject.into_text().map_or(Ok(Value::Null), |text| self.of_text(text, rest)),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn of_text<'a>(&self, text: Cow<'a, [u8]>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
             Self::Lower => texts::recase(text, <[u8]>::make_ascii_lowercase, str::to_lowercase),

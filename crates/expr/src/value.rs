@@ -167,7 +167,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_cell(&self, out: &mut Output) {
         if let Self::Json(value) = self
             && let Some(bytes) = out.escaped_cell()

@@ -76,7 +76,7 @@ impl Decimal {
         *scale
     }
 
-    #[inline]
+    #[inline(always)]
     fn narrow_at(&self, scale: i32) -> Option<i128> {
         match *self {
             Narrow(digits, own) if own == scale || digits == 0 => Some(digits),
@@ -116,7 +116,7 @@ impl Decimal {
         Self::within_limit(self.wide_at(scale)? + other.wide_at(scale)?, scale)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compare(&self, other: &Self) -> Ordering {
         let scale = self.scale().max(other.scale());
         if let (Some(left), Some(right)) = (self.narrow_at(scale), other.narrow_at(scale)) {
@@ -174,7 +174,7 @@ impl Decimal {
     }
 
     /// With exactly so many places, and a half rounded away from zero. `None` past [`MOST_DIGITS`].
-    #[inline]
+    #[inline(always)]
     pub fn round(&self, places: i32) -> Option<Self> {
         let dropped =
             self.scale() - Some(places).filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
@@ -196,7 +196,7 @@ impl Decimal {
     }
 
     /// The number times 10 to the power of `places`, if that is whole and fits.
-    #[inline]
+    #[inline(always)]
     pub fn whole_at(&self, places: i32) -> Option<i128> {
         if self.scale() <= places && matches!(self, Narrow(..)) {
             return self.narrow_at(places);

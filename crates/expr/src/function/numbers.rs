@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use howdah_json::raw;
+use howdah_record::decimal::Decimal;
 use howdah_record::{Error, Result, quote};
 
 use crate::value::{Value, decimal, too_many_digits};
@@ -10,7 +11,7 @@ use crate::value::{Value, decimal, too_many_digits};
 const THOUSANDS: [char; 6] = [' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’'];
 
 /// An argument that counts something.
-#[inline]
+#[inline(always)]
 pub fn whole(value: &Value) -> Result<i32> {
     let whole = match value {
         Value::Number(number) => number.whole_at(0),
@@ -24,9 +25,9 @@ pub fn whole(value: &Value) -> Result<i32> {
     })
 }
 
-#[inline]
-pub fn round<'a>(value: Value, places: Option<&Value>) -> Result<Value<'a>> {
-    let Some(number) = value.into_number()? else { return Ok(Value::Null) };
+#[inline(always)]
+pub fn round<'a>(number: Option<Decimal>, places: Option<&Value>) -> Result<Value<'a>> {
+    let Some(number) = number else { return Ok(Value::Null) };
     number.round(places.map_or(Ok(0), whole)?).map(Value::Number).ok_or_else(too_many_digits)
 }
 

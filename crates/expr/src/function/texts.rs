@@ -25,6 +25,7 @@ fn characters(text: &[u8]) -> Result<&str> {
     text.to_str().map_err(|_| Error::not_utf8())
 }
 
+#[inline(always)]
 fn part(text: Text, bytes: Range<usize>) -> Value {
     match text {
         Cow::Borrowed(text) => Value::Text(text[bytes].into()),
@@ -32,7 +33,7 @@ fn part(text: Text, bytes: Range<usize>) -> Value {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn recase(
     mut text: Text,
     of_ascii: fn(&mut [u8]),
@@ -53,6 +54,7 @@ pub fn trim(text: Text) -> Result<Value> {
 }
 
 /// Counts characters from 1, or from -1 at the end. Places outside the text count, and give nothing.
+#[inline(always)]
 pub fn substr<'a>(text: Text<'a>, from: &Value, count: Option<&Value>) -> Result<Value<'a>> {
     let (from, is_ascii) = (i64::from(whole(from)?), text.is_ascii());
     let start = if from < 0 { text.chars().count() as i64 + from } else { from - 1 };
