@@ -99,17 +99,13 @@ impl Function {
             Self::Split(separator) => lists::split(value(0)?, separator),
             Self::Find(regex) => lists::find(value(0)?, regex),
             _ => {
-                let (null, worked_out) = (Value::Null, &mut [Value::Null, Value::Null]);
-                let mut rest = [&null; 2];
+                let (mut rest, worked_out) = ([&Value::Null; 2], &mut [None, None]);
                 for ((argument, place), own) in arguments[1..].iter().zip(&mut rest).zip(worked_out)
                 {
                     *place = match argument {
                         // Most are constants, which need no copy.
                         Expression::Constant(constant) => constant,
-                        _ => {
-                            *own = argument.evaluate(scope)?;
-                            own
-                        }
+                        _ => own.insert(argument.evaluate(scope)?),
                     };
                 }
                 self.of_each(&arguments[0], &rest[..arguments.len() - 1], scope)

@@ -95,8 +95,10 @@ impl Picker {
     /// The length of the object that `bytes` starts with. Absent members get empty spans.
     #[inline]
     pub(crate) fn pick(&self, bytes: &[u8], spans: &mut Vec<Range<usize>>) -> Option<usize> {
-        spans.clear();
-        spans.resize(self.nodes.len(), 0..0);
+        if spans.len() != self.nodes.len() {
+            spans.resize(self.nodes.len(), 0..0);
+        }
+        spans.fill(0..0);
         self.pick_members(&self.nodes[0], bytes, 0, 1, spans)
     }
 

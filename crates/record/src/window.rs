@@ -7,7 +7,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use crate::{Error, Feed, Result};
 
 /// Small enough to stay in the CPU's cache between being read and being parsed.
-const USUAL_SIZE: usize = 128 << 10;
+const USUAL_SIZE: usize = 256 << 10;
 /// Stands for bytes that did not decode. It is never valid UTF-8, so it spoils just its record.
 const UNDECODED: u8 = 0xFF;
 
