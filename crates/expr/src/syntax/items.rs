@@ -23,6 +23,10 @@ pub fn items(mut flag: &str, syntax: Syntax) -> Checked<'_, Vec<Item<'_>>> {
 
 /// A name, or an expression that starts with a parenthesis or a function.
 pub(super) fn source(text: &str, syntax: Syntax) -> Checked<'_, Node<'_>> {
+    // JSONPath has its own rules for the white space at its end.
+    if syntax == Syntax::Json && text.trim_start().starts_with('$') {
+        return Ok(Node { text: text.trim_start(), kind: Kind::Name });
+    }
     let (text, name) = (text.trim(), Node { text: text.trim(), kind: Kind::Name });
     if text.is_empty() {
         return Err(Mistake::new(text, "a field with no name").advise("look for a stray comma"));
