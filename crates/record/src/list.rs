@@ -34,13 +34,6 @@ pub fn split_at(text: &str, separator: char) -> Vec<&str> {
     items
 }
 
-/// Splits before each `[` that opens a group: `a[0][b]` gives `a`, `[0]` and `[b]`.
-pub fn split_brackets(text: &str) -> Vec<&str> {
-    let starts = outside(text).filter(|&(_, c)| c == '[').map(|(at, _)| at);
-    let edges: Vec<_> = [0].into_iter().chain(starts).chain([text.len()]).collect();
-    edges.windows(2).map(|edge| &text[edge[0]..edge[1]]).collect()
-}
-
 /// The items of a flag that may be given several times.
 pub fn items(flags: &[String]) -> impl Iterator<Item = &str> {
     flags.iter().flat_map(|flag| split_at(flag, ',')).map(str::trim_start)

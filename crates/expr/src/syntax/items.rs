@@ -1,9 +1,9 @@
 //! The lists that `-f` and `--explode` take. Outside parentheses, whatever is typed is a name.
 
+use howdah_record::list;
 use winnow::Parser;
 use winnow::ascii::multispace0;
-use winnow::combinator::{alt, delimited, eof, opt, peek, separated};
-use winnow::token::take_while;
+use winnow::combinator::{alt, eof, opt, peek, separated};
 
 use super::grammar::{call_opening, expression};
 use super::tokens::{refuse, until};
@@ -15,10 +15,10 @@ pub struct Item<'a> {
 }
 
 pub fn items(mut flag: &str, syntax: Syntax) -> Checked<'_, Vec<Item<'_>>> {
-    let word = take_while(1.., |c: char| c.is_alphanumeric() || c == '_' || c == '-');
-    let item = (opt(delimited(multispace0, word, (multispace0, '='))), until(0, ','.void()));
-    let typed: Vec<_> = run(&mut flag, |input| separated(1.., item, ',').parse_next(input))?;
-    typed.into_iter().map(|(name, text)| Ok(Item { name, source: source(text, syntax)? })).collect()
+    let typed: Vec<_> =
+        run(&mut flag, |input| separated(1.., until(0, ','.void()), ',').parse_next(input))?;
+    let item = |(name, text)| Ok(Item { name, source: source(text, syntax)? });
+    typed.into_iter().map(list::named).map(item).collect()
 }
 
 /// A name, or an expression that starts with a parenthesis or a function.
