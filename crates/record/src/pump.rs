@@ -301,11 +301,12 @@ impl Pump<'_> {
         }
         let resume = match recovery {
             Recovery::Lost => return self.abandon(source, error, at).map(|()| true),
-            Recovery::Search if self.rules.tolerance.skips_bad() => {
-                reader.resume(&source.window.pending()[..in_view], ahead)
+            _ if !self.rules.tolerance.skips_bad() => {
+                let advice = self.rules.tolerance.objection(1).unwrap_or_default();
+                return Err(source.locate(error.advise(advice), at));
             }
             Recovery::Skip(len) => Resume::At(len),
-            _ => Resume::At(0),
+            _ => reader.resume(&source.window.pending()[..in_view], ahead),
         };
         match resume {
             Resume::At(len) => self.reject(source, error, at, len).map(|()| true),
@@ -332,8 +333,8 @@ impl Pump<'_> {
 
     /// Counts, keeps and passes a bad record of `len` bytes, unless the run must stop at it.
     fn reject(&mut self, source: &mut Source, error: Error, at: usize, len: usize) -> Result<()> {
-        self.tally.skipped += u64::from(self.rules.tolerance.skips_bad());
-        if let Some(file) = self.rejects.as_mut().filter(|_| self.rules.tolerance.skips_bad()) {
+        self.tally.skipped += 1;
+        if let Some(file) = &mut self.rejects {
             rejects::write(file, &source.origin(0), &error, &source.window.pending()[..len])
                 .map_err(Error::io("cannot write the rejects"))?;
         }
