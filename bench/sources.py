@@ -69,7 +69,7 @@ def small_files(settings: Settings) -> Iterator[Finding]:
         "1,000,000 such files, against 100,000",
         f"**{1 / ours.ratio:.1f}×** the cost: {ours}; {1 / plain.ratio:.1f}× for `xargs`",
         "10×",
-        round(1 / ours.ratio) <= 10,
+        1 / ours.ratio <= 10,
     )
     run("rm -r ours theirs grown")
 
