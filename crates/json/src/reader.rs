@@ -107,6 +107,8 @@ pub struct JsonReader<S> {
     spans: Vec<Range<usize>>,
     wrappers: Vec<Wrapper>,
     is_mid_file: bool,
+    /// With `--member`, an open object may be a record whose member lies in another split.
+    has_doubtful_wrapper: bool,
     survey: Survey,
     siblings: Siblings,
     /// A line's record, with its prefix.
@@ -130,6 +132,7 @@ impl<S: RecordSink> JsonReader<S> {
             spans: Vec::new(),
             wrappers: Vec::new(),
             is_mid_file: false,
+            has_doubtful_wrapper: false,
             survey: Survey::default(),
             siblings: Siblings::default(),
             rewritten: Vec::new(),
@@ -157,7 +160,12 @@ impl<S: RecordSink> JsonReader<S> {
     #[inline]
     fn value(&mut self, bytes: &[u8], is_on_path: bool, ahead: Ahead, out: &mut Output) -> Stepped {
         let depth = self.wrappers.len();
-        match if is_on_path { self.selection.role(bytes, depth, ahead) } else { Role::Ignored } {
+        let role =
+            if is_on_path { self.selection.role(bytes, depth, ahead) } else { Role::Ignored };
+        if let (Role::Wrapper, Ahead::NextSplit, b'{') = (&role, ahead, bytes[0]) {
+            self.has_doubtful_wrapper = self.member().is_some();
+        }
+        match role {
             Role::Record => self.record(bytes, ahead, out),
             Role::Undecided => Ok(Step::More),
             role if !self.heritage.is_empty() => self.inherit(bytes, role, ahead),
@@ -400,6 +408,8 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         let (wrappers, levels, frames, keys) =
             state.map(<_>::deserialize).transpose()?.unwrap_or_default();
         self.wrappers = wrappers;
+        self.has_doubtful_wrapper =
+            self.member().is_some() && self.wrappers.iter().any(|open| open.is_object);
         self.siblings.open(levels);
         self.heritage.open(frames);
         let keys: Option<_> = keys;
@@ -439,6 +449,10 @@ impl<S: RecordSink> Reader for JsonReader<S> {
 
     fn state(&self) -> Value {
         json!((&self.wrappers, self.siblings.state(), &self.heritage.frames, &self.keys))
+    }
+
+    fn has_guessed(&self) -> bool {
+        self.has_doubtful_wrapper && !self.wrappers.is_empty()
     }
 
     fn close(&mut self) -> Result<()> {

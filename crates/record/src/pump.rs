@@ -92,6 +92,19 @@ impl Pump<'_> {
         input: Input,
         reader: &mut (impl Reader + ?Sized),
         out: &mut Output,
+        see: impl FnMut(&[u8], &[u8]),
+    ) -> Result<Stop> {
+        self.read_to_stop(input, reader, out, see).map_err(|error| {
+            let is_doubtful = is_bad_input(&error) && reader.has_guessed();
+            if is_doubtful { error.with_kind(Kind::Cut) } else { error }
+        })
+    }
+
+    fn read_to_stop(
+        &mut self,
+        input: Input,
+        reader: &mut (impl Reader + ?Sized),
+        out: &mut Output,
         mut see: impl FnMut(&[u8], &[u8]),
     ) -> Result<Stop> {
         reader.name_file(input.file());

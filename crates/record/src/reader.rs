@@ -32,6 +32,12 @@ pub trait Reader {
 
     fn state(&self) -> Value;
 
+    /// Whether it might stand elsewhere had it been shown the whole file, and not a piece. Only the
+    /// whole file can then confirm a fault.
+    fn has_guessed(&self) -> bool {
+        false
+    }
+
     /// Fails if a file may not end here.
     fn close(&mut self) -> Result<()> {
         Ok(())
