@@ -69,7 +69,7 @@ impl Binder {
     pub fn bind<'a>(&mut self, node: &Node<'a>) -> Checked<'a, Expression> {
         Ok(match &node.kind {
             Kind::Name => self.field(node.text)?,
-            Kind::Quoted => text(unquote(node.text)),
+            Kind::Quoted => text(unquote(node.text), false),
             Kind::Bare | Kind::Doubtful => bare(node.text)?,
             Kind::Null => Expression::Constant(Value::Null),
             Kind::Boolean(truth) => Expression::Constant(Value::from_truth(Some(*truth))),
@@ -225,15 +225,17 @@ fn function<'a>(name: &str, last: &Node<'a>) -> Checked<'a, Option<Function>> {
     }))
 }
 
-fn text(text: String) -> Expression {
-    Expression::Text(Literal { instant: time::instant(text.as_bytes()), text })
+fn text(text: String, has_form: bool) -> Expression {
+    Expression::Text(Literal { instant: time::instant(text.as_bytes()), text, has_form })
 }
 
 fn bare(typed: &str) -> Checked<'_, Expression> {
     let is_code = Numeral::parse(typed.as_bytes()).is_some_and(|numeral| numeral.is_code());
     let number = decimal(typed.as_bytes()).map_err(Mistake::at(typed))?.filter(|_| !is_code);
-    Ok(number
-        .map_or_else(|| text(typed.into()), |number| Expression::Constant(Value::Number(number))))
+    Ok(match number {
+        Some(number) => Expression::Constant(Value::Number(number)),
+        None => text(typed.into(), !is_code && typed.starts_with(|c: char| c.is_ascii_digit())),
+    })
 }
 
 /// The pattern keeps its backslashes, so that `\d` is typed once.

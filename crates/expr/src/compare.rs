@@ -64,6 +64,7 @@ fn order(left: &Value, right: &Value, is_ordering: bool) -> Result<Option<Orderi
                 (Value::Literal(literal), _) | (_, Value::Literal(literal)) => {
                     match literal.instant {
                         Some(_) => of_times(&one, &other, instants(), is_ordering),
+                        None if is_ordering && literal.has_form => of_one_form(&one, &other),
                         None => Ok(Some(one.cmp(&other))),
                     }
                 }
@@ -110,6 +111,18 @@ fn of_times(
     }
 }
 
+/// Goes by the bytes, if the two have their digits and their marks in the same places.
+fn of_one_form(value: &[u8], literal: &[u8]) -> Result<Option<Ordering>> {
+    let is_alike = |(a, b): (&u8, &u8)| a == b || a.is_ascii_digit() && b.is_ascii_digit();
+    if !value.is_empty() && value.iter().zip(literal).all(is_alike) {
+        return Ok(Some(value.cmp(literal)));
+    }
+    unordered(value, |text| {
+        Error::data(format!("{} is not written like what it is ordered against", quote(text)))
+            .advise("read it with to_timestamp, or put quotes round the other to compare bytes")
+    })
+}
+
 pub fn not_a_time(text: &[u8]) -> Error {
     Error::data(format!("{} is not an ISO 8601 time", quote(text)))
         .advise(r#"to_timestamp(x,"%d/%m/%Y") and from_unixtime(x) read other forms"#)
@@ -139,5 +152,16 @@ mod tests {
         assert_eq!(of("2024-05", "2024-04-30", true), Ok(Some(Greater)));
         assert_eq!([of("", "9", true), of("2024-05-01", " ", true)], [Ok(None); 2]);
         assert_eq!([of("1,200", "9", true), of("2024-05-01", "1/5/24", true)], [Err(()); 2]);
+    }
+
+    #[test]
+    fn bytes_order_only_values_of_one_form() {
+        let of = |value: &str, literal: &str| {
+            of_one_form(value.as_bytes(), literal.as_bytes()).map_err(drop)
+        };
+        assert_eq!(of("2024-06-01T10:00Z", "2024-05"), Ok(Some(Greater)));
+        assert_eq!(of("09:30", "10:00"), Ok(Some(Less)));
+        assert_eq!(of("", "10:00"), Ok(None));
+        assert_eq!([of("9:30", "10:00"), of("5/1/2024", "2024-05")], [Err(()); 2]);
     }
 }

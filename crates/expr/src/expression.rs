@@ -127,7 +127,9 @@ impl Expression {
     fn compare_plain(field: Option<&[u8]>, sign: Sign, literal: &Self) -> Option<bool> {
         let order = match literal {
             Self::Constant(Value::Number(number)) => Decimal::of_plain(field?)?.compare(number),
-            Self::Text(Literal { text, instant: None }) => field?.cmp(text.as_bytes()),
+            Self::Text(Literal { text, instant: None, has_form: false }) => {
+                field?.cmp(text.as_bytes())
+            }
             _ => return None,
         };
         Some(sign.holds(order))

@@ -209,6 +209,8 @@ mod tests {
             ("o!=NULL", "o is not null", r#"o != "NULL""#),
             ("t=~^P", r#"t ~ "^P""#, r#"t = "~^P""#),
             ("t=A - B", "(t = A - B)", r#"t = "A - B""#),
+            ("d>1/1/2024", "to_timestamp(d,", r#"d > "1/1/2024""#),
+            ("d<=31.12.2024", "to_timestamp(d,", r#"d <= "31.12.2024""#),
             ("t=Push and n>1", "(t = Push)", r#"t = "Push""#),
         ] {
             assert!(test(text).contains(one) && test(text).contains(other), "{}", test(text));

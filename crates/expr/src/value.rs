@@ -28,6 +28,9 @@ pub struct Literal {
     pub text: String,
     /// If it is an ISO time.
     pub instant: Option<i128>,
+    /// It was typed without quotes and looks like `2024/05` or `09:30`, so that its bytes give an
+    /// order only among values of the same form.
+    pub has_form: bool,
 }
 
 pub fn not_a_number(text: &[u8]) -> Error {

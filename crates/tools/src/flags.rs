@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use howdah_expr::Request;
 use howdah_json::{JsonReader, Liberties, RecordSink, Selection, With};
 use howdah_ops::join::{Join, JoinType};
-use howdah_record::{Format, Result, Tolerance, list};
+use howdah_record::{Error, Format, Result, Tolerance, list};
 use howdah_write::Dialect;
 
 pub const EXIT_CODES: &str =
@@ -164,6 +164,10 @@ impl RecordFlags {
     pub fn reader<S: RecordSink>(self, sink: S, optional: &[String]) -> Result<JsonReader<S>> {
         let by_member = self.member.map(Selection::Member).unwrap_or_default();
         let selection = self.records.map_or(Ok(by_member), |path| Selection::path(&path))?;
+        if sink.wants_keys() && matches!(selection, Selection::Query(_)) {
+            let problem = "#key needs --records with nothing but names, indexes and *";
+            return Error::refusal(problem, "move a filter to --where");
+        }
         let mut reader = JsonReader::new(selection, crate::route(), sink);
         reader.liberties = Liberties { allows_nan: self.allow_nan, prefix: self.prefix };
         reader.with(With::parse_all(&self.with, optional)?)

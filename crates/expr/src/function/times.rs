@@ -32,8 +32,8 @@ pub fn check_format_to_read(format: &str) -> Result<()> {
     let letters = Vec::from_iter(directives.split('%').skip(1).filter_map(letter));
     let units = [
         ("year", "YyFD"),
-        ("month", "mbBhFD"),
-        ("day", "deFD"),
+        ("month", "mbBhFDj"),
+        ("day", "deFDj"),
         ("hour", "HIklRT"),
         ("minute", "MRT"),
         ("second", "ST"),
@@ -81,7 +81,9 @@ fn instant_of(mut parsed: BrokenDownTime) -> std::result::Result<i128, jiff::Err
         return Err(jiff::Error::from_args(format_args!("{zone} is a name, and not an offset")));
     }
     // A year or a month stands for its first day.
-    if parsed.day().is_none() && parsed.to_date().is_err() {
+    let week = parsed.iso_week().or(parsed.sunday_based_week()).or(parsed.monday_based_week());
+    let has_day = parsed.day().is_some() || parsed.day_of_year().is_some();
+    if !has_day && week.is_none() && parsed.weekday().is_none() {
         parsed.set_month(parsed.month().or(Some(1)))?;
         parsed.set_day(Some(1))?;
     }
@@ -129,6 +131,12 @@ mod tests {
             ("31/02/2024", "%d/%m/%Y", None),
             ("31/12/2024 late", "%d/%m/%Y", None),
             ("2024 Europe/Paris", "%Y %Q", None),
+            ("2024-366", "%Y-%j", Some("2024-12-31T00:00:00Z")),
+            ("2023-366", "%Y-%j", None),
+            ("2024-W10-3", "%G-W%V-%u", Some("2024-03-06T00:00:00Z")),
+            ("2024-10", "%Y-%U", None),
+            ("2024-10", "%Y-%V", None),
+            ("2024 Mon", "%Y %a", None),
         ] {
             assert_eq!(read(text, format).as_deref(), expected, "{text}");
         }

@@ -1,6 +1,8 @@
 //! `--where` is an expression, or one comparison whose right side is a literal with no quotes.
 
 use howdah_record::list::quoted;
+use howdah_record::number::Numeral;
+use howdah_record::time;
 use winnow::Parser;
 use winnow::combinator::eof;
 
@@ -66,6 +68,11 @@ impl<'a> Comparison<'a> {
             {
                 return self.refuse("a number", "it with nothing but digits and a point");
             }
+            _ if self.sign.orders() && !sorts_as_meant(right) => {
+                let spelling =
+                    format!(r#"to_timestamp({left},"%d/%m/%Y") {} YYYY-MM-DD"#, self.mark);
+                return self.refuse("a date", &spelling);
+            }
             Some(Kind::Name) if self.is_spaced => Kind::Doubtful,
             _ => Kind::Bare,
         };
@@ -91,6 +98,17 @@ pub fn condition(text: &str, syntax: Syntax) -> Checked<'_, Node<'_>> {
     let right = if is_one_text(short.right) { Some(&quoted) } else { right };
     let operands = vec![source(short.left, syntax)?, short.literal(right)?];
     Ok(Node { text, kind: Kind::Apply(Operator::Compare(short.sign), operands) })
+}
+
+/// A number and an ISO time have their own order. Bytes give the order of `2024/05` and `09:30`,
+/// whose largest unit comes first, but not that of `1/5/2024`.
+fn sorts_as_meant(literal: &str) -> bool {
+    let mut widths = literal.split(|c: char| !c.is_ascii_digit()).map(str::len);
+    let leads = widths.next() >= Some(4) || literal.find(':') == Some(2);
+    literal.is_empty()
+        || Numeral::parse(literal.as_bytes()).is_some()
+        || time::instant(literal.as_bytes()).is_some()
+        || leads && widths.all(|width| width != 1)
 }
 
 fn is_one_text(text: &str) -> bool {
