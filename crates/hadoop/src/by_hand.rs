@@ -39,9 +39,7 @@ impl HandSplit {
         let is_text = setting("stream.map.input").is_none_or(|form| form == "text");
         if !is_text || setting(DELIMITER).is_some_and(|mark| !["\n", "\r\n"].contains(&&*mark)) {
             let advice = format!("drop -D {DELIMITER}, -D stream.map.input and -io");
-            return Err(keep_whole(
-                Error::cut("this task does not get plain lines").advise(advice),
-            ));
+            return Err(keep_whole(Error::cut("this task gets no plain lines").advise(advice)));
         }
         let start = numeric_setting("mapreduce.map.input.start").unwrap_or(0);
         let length = numeric_setting("mapreduce.map.input.length").unwrap_or(u64::MAX);

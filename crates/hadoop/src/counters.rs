@@ -26,9 +26,8 @@ impl Counters {
     /// own accounts, and the client with blank ones.
     pub fn pool(&mut self, phase: &str, accounts: &mut [Account]) {
         for (account, stage) in accounts.iter_mut().zip(1..) {
-            for (what, count) in
-                account.tally.named_counts().into_iter().chain(account.matching.named_counts())
-            {
+            let counts = account.tally.named_counts().into_iter();
+            for (what, count) in counts.chain(account.matching.named_counts()) {
                 let name = format!("{phase} {stage} {what}");
                 self.add(&name, *count);
                 *count = self.get(&name);

@@ -2,7 +2,6 @@
 //! process: the job crate does that.
 
 pub mod by_hand;
-pub mod bzip2;
 pub mod counters;
 pub mod framing;
 pub mod installation;

@@ -126,6 +126,7 @@ impl Summary {
     /// Judges a phase by the accounts of its tasks or its jobs, and adds it to the totals.
     pub fn add(&mut self, phase: &Phase, tasks: Vec<Vec<Account>>) -> Result<()> {
         let mut totals = vec![Account::default(); phase.stages.len()];
+        totals[0].findings = phase.left_out.clone();
         for (stage, account) in tasks.into_iter().flat_map(|task| task.into_iter().enumerate()) {
             self.tally.skipped += account.tally.skipped;
             self.tally.changed += account.tally.changed;
@@ -137,17 +138,11 @@ impl Summary {
         phase.next.tolerance.check_total(self.tally.skipped)?;
         Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
         for (index, total) in totals.iter().enumerate() {
-            let Some(stage) = phase.stage(index, None)? else {
-                // A foreign first stage's account has what was left out of its input.
-                total
-                    .judge(Tolerance::ANY, true)?
-                    .iter()
-                    .for_each(|it| say(format!("warning: {it}")));
-                continue;
-            };
-            let verdict = total.judge(stage.rules.tolerance, true);
-            for warning in verdict.map_err(|error| error.in_tool(stage.tool))? {
-                say(format!("warning: {}: {warning}", stage.tool));
+            // A foreign first stage's account has what was left out of its input.
+            let ours = phase.stage(index, None)?.map(|stage| (stage.tool, stage.rules.tolerance));
+            let (tool, tolerance) = ours.unwrap_or(("input", Tolerance::ANY));
+            for warning in total.judge(tolerance, true).map_err(|error| error.in_tool(tool))? {
+                say(format!("warning: {tool}: {warning}"));
             }
         }
         Ok(())

@@ -99,7 +99,7 @@ impl Cluster<'_> {
         let mut list = BufWriter::new(File::create(outbox.local.join("list"))?);
         for indexes in map.batches(split_size.max(least), FILES_A_COMMAND) {
             let mut batch = Batch { first: indexes.start, files: map.inputs[indexes].into() };
-            outbox.bundle_small_files(self.run, &mut batch.files, batch.first)?;
+            outbox.bundle_small_files(self.run, &mut batch)?;
             serde_json::to_writer(&mut list, &batch)?;
             writeln!(list)?;
         }

@@ -3,13 +3,12 @@
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use howdah_hadoop::bzip2::last_block;
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::framing::{Coverage, Unframer};
 use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::split_uri;
 use howdah_hadoop::task::{self as hadoop, numeric_setting, required_setting};
-use howdah_record::codec::Codec;
+use howdah_record::codec::{Codec, bzip2_blocks::last_block};
 use howdah_record::{
     Account, BOM, Ending, Error, Format, Input, Kind, Matching, Provenance, Result,
 };
@@ -180,21 +179,14 @@ impl Attempt<'_> {
             let last = last_block(progress.watch(self.storage.open(file)?))?.ok_or(lost)?;
             let marker = split.delimiter.as_bytes();
             if marker != b"\n" && (last.ends_with(marker) || marker.ends_with(&last)) {
-                return Err(Error::cut(
-                    "it may end with the start of a record, which Hadoop drops",
-                ));
+                return Err(Error::cut("it may end with a record's start, which Hadoop drops"));
             }
         }
         let frames = BufReader::with_capacity(64 << 10, progress.watch(io::stdin().lock()));
         let (feed, start) = Unframer::new(frames, split, file.size, split_start, &covered)?;
         let (name, guess) = (file.name.clone(), Some(split.context.clone()));
-        let stop = intake(Input {
-            name,
-            feed: Box::new(feed),
-            start,
-            guess,
-            provenance: Provenance::File,
-        })?;
+        let (feed, provenance) = (Box::new(feed), Provenance::File);
+        let stop = intake(Input { name, feed, start, guess, provenance })?;
         self.counters.add(COVERAGE, audit::coverage(index, covered.take().unwrap_or_default()));
         let open_end = (stop.context.is_some(), stop.complete);
         self.report.open_end = (stop.ending == Ending::Unknown).then_some(open_end);

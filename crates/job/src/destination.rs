@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use howdah_hadoop::streaming::split_uri;
-use howdah_record::files::REJECTS_SUFFIX;
+use howdah_record::files::{Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Kind, Result};
 
 use crate::listing::{Listing, stamp};
-use crate::pattern::{Fate, Pattern};
 use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use howdah_record::{Error, Result};
+use howdah_record::{Error, Result, files::TEMPORARY_PREFIX};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 /// Names our process group, and has us end if the driver dies.
@@ -33,7 +33,7 @@ pub fn typed(command: &Command) -> Vec<u8> {
 /// A private folder that is removed at the end.
 pub fn temporary_folder(parent: &Path) -> Result<PathBuf> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".howdah-").permissions(PermissionsExt::from_mode(0o700));
+    builder.prefix(TEMPORARY_PREFIX).permissions(PermissionsExt::from_mode(0o700));
     let made = parent.canonicalize().and_then(|parent| builder.tempdir_in(parent));
     let folder = made.map_err(Error::io(format!("cannot write in {}", parent.display())))?.keep();
     defer(typed(Command::new("rm").arg("-rf").arg(&folder))).map(|()| folder)

@@ -12,7 +12,6 @@ mod janitor;
 mod listing;
 mod local;
 mod options;
-mod pattern;
 mod phase;
 mod plan;
 mod process;

@@ -10,15 +10,16 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use howdah_hadoop::streaming::split_uri;
-use howdah_record::files::REJECTS_SUFFIX;
+use howdah_record::files::{COLUMNS_FILE, Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Format, Kind, Result, Schema, time, tsv};
 use walkdir::WalkDir;
 
-use crate::pattern::{COLUMNS_FILE, Fate, Pattern};
 use crate::storage::{InputFile, Location, Storage, changed};
 
 /// A remote listing gives times by the minute, and this leaves room for clocks that differ.
 const JUST_NOW: Duration = Duration::from_secs(180);
+
+type Files = Vec<InputFile>;
 
 #[derive(Default)]
 pub struct Listing {
@@ -48,8 +49,7 @@ fn by_path(one: &str, other: &str) -> std::cmp::Ordering {
 
 impl Listing {
     pub fn of(paths: &[String], storage: &Storage) -> Result<Self> {
-        let (mut listing, mut files) =
-            (Self { paths: paths.into(), ..Self::default() }, Vec::new());
+        let (mut listing, mut files) = (Self::default(), Vec::new());
         for path in paths {
             let before = (files.len(), listing.hidden.len());
             match Location::parse(path) {
@@ -72,10 +72,10 @@ impl Listing {
         drop_repeats(&mut files);
         listing.fresh.0 = freshest(&files);
         listing.fresh.1 = storage.exact_times(&listing.fresh.0)?;
-        Ok(Self { files: files.into(), ..listing })
+        Ok(Self { paths: paths.into(), files: files.into(), ..listing })
     }
 
-    fn add_local(&mut self, given: &Path, files: &mut Vec<InputFile>) -> Result<()> {
+    fn add_local(&mut self, given: &Path, files: &mut Files) -> Result<()> {
         let pattern = Pattern::parse(given)?;
         let is_here = pattern.root.as_os_str().is_empty();
         let root = if is_here { Path::new(".") } else { &pattern.root };
@@ -112,12 +112,7 @@ impl Listing {
     }
 
     /// Hadoop does the matching, and lists the matches to any depth.
-    fn add_remote(
-        &mut self,
-        uri: &str,
-        storage: &Storage,
-        files: &mut Vec<InputFile>,
-    ) -> Result<()> {
+    fn add_remote(&mut self, uri: &str, storage: &Storage, files: &mut Files) -> Result<()> {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
         let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
@@ -164,21 +159,17 @@ impl Listing {
             Location::Local(path) => path.metadata().is_ok_and(|now| stamp(now) == file.stamp),
             Location::Remote(_) => remote.get(&file.name) == Some(&(file.size, file.stamp)),
         };
-        self.files
-            .iter()
-            .find(|file| !is_same(file))
-            .map_or(Ok(()), |file| Err(changed(&file.name)))?;
+        let fail = |file: &InputFile| Err(changed(&file.name));
+        self.files.iter().filter(|file| !is_same(file)).try_for_each(fail)?;
 
         let ((fresh, before), now) = (&self.fresh, storage.exact_times(&self.fresh.0)?);
-        let mut times = fresh.iter().zip(before.lines().zip(now.lines()));
-        times
-            .find(|(_, (before, now))| before != now)
-            .map_or(Ok(()), |(file, _)| Err(changed(&file.name)))
+        let times = fresh.iter().zip(before.lines().zip(now.lines()));
+        times.filter(|(_, (before, now))| before != now).try_for_each(|(file, _)| fail(file))
     }
 }
 
 /// Keeps the first of the names that lead to one file. Only those that share a stamp can.
-fn drop_repeats(files: &mut Vec<InputFile>) {
+fn drop_repeats(files: &mut Files) {
     let mut stamps = Vec::from_iter(files.iter().map(|file| file.stamp));
     stamps.sort_unstable();
     let shared =
@@ -197,10 +188,8 @@ fn freshest(files: &[InputFile]) -> Vec<InputFile> {
     let is_recent = |&second: &u64| {
         SystemTime::UNIX_EPOCH + Duration::from_secs(second) + JUST_NOW > SystemTime::now()
     };
-    let Some(latest) = remote().map(|file| file.stamp).max().filter(is_recent) else {
-        return Vec::new();
-    };
-    remote().filter(|file| file.stamp == latest).cloned().collect()
+    let latest = remote().map(|file| file.stamp).max().filter(is_recent);
+    remote().filter(|file| Some(file.stamp) == latest).cloned().collect()
 }
 
 fn local_file(path: &Path) -> Result<InputFile> {
@@ -219,13 +208,8 @@ fn remote_file(line: &str) -> Option<InputFile> {
     let (facts, uri) = line.split_at(line[..line.find(":/")?].rfind(' ')? + 1);
     let [.., size, date, time] = Vec::from_iter(facts.split_whitespace())[..] else { return None };
     let second = time::instant(format!("{date}T{time}").as_bytes())? / 1_000_000_000;
-    let file = InputFile::new(
-        uri.into(),
-        Location::Remote(uri.into()),
-        size.parse().ok()?,
-        second.max(0) as u64,
-    );
-    line.starts_with('-').then_some(file)
+    let (location, size) = (Location::Remote(uri.into()), size.parse().ok()?);
+    line.starts_with('-').then(|| InputFile::new(uri.into(), location, size, second.max(0) as u64))
 }
 
 #[cfg(test)]

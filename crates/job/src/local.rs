@@ -13,7 +13,6 @@ use howdah_tools::Progress;
 use rayon::prelude::*;
 
 use crate::process::Helper;
-use crate::storage::Exactly;
 use crate::task::{self, Supply, Task};
 use crate::{InputFile, Location, Phase, Report, Run, Verdict, audit, phase, program, survey};
 
@@ -38,9 +37,7 @@ pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<PathBuf>> {
         let mut work = Vec::from_iter(batches.map(|all| ((all.start, all.end), None)));
         for (index, file) in map.inputs.iter().enumerate() {
             let edges = edges(file, split_size).map_err(Error::io(&file.name))?;
-            work.extend(
-                edges.windows(2).map(|edge| ((index, index + 1), Some((edge[0], edge[1])))),
-            );
+            work.extend(edges.windows(2).map(|at| ((index, index + 1), Some((at[0], at[1])))));
         }
         work.sort();
         // After a fallback, the tasks of the other files still stand.
@@ -124,9 +121,9 @@ fn open_at(file: &InputFile, offset: u64) -> io::Result<File> {
 
 fn piece<'a>(file: &'a InputFile, bytes: Range<u64>, progress: &'a Progress) -> Supply<'a> {
     Box::new(move |intake| {
-        let stored = open_at(file, bytes.start)?.take(bytes.end - bytes.start);
+        let stored = file.exactly(open_at(file, bytes.start)?, bytes.end - bytes.start);
         let ending = if bytes.end < file.size { Ending::Split } else { Ending::File };
-        let stored = Slice(progress.watch(Exactly(stored, &file.name)), ending);
+        let stored = Slice(progress.watch(stored), ending);
         let guess = file.split.as_ref().map(|split| &split.context);
         let offset = (bytes.start > 0).then_some(bytes.start);
         intake(Input::piece(&file.name, stored, offset, guess)).map(|_| task::one_piece())

@@ -234,15 +234,9 @@ pub struct Source {
 impl Options {
     /// Exits after a mistake or `--help`.
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Self {
-        let side = |name, paths, map, columns, on: &[String]| Source {
-            name,
-            paths,
-            map,
-            columns,
-            on: flags::names(on),
-        };
+        let side = |name, paths, map, columns, on| Source { name, paths, map, columns, on };
         let of_one = |verb, Single { input, map, options }, group| {
-            let sources = vec![side("map", input, map, None, &[])];
+            let sources = vec![side("map", input, map, None, None)];
             Self { verb, sources, group, ..options }
         };
         match Driver::parse_from(["howdah".into()].into_iter().chain(arguments)).front {
@@ -250,11 +244,11 @@ impl Options {
             Front::Xml(single) => of_one("xml", single, None),
             Front::Group { group, single } => of_one("group", single, Some(group)),
             Front::Join(sides) => {
-                let [left_on, right_on] =
-                    [sides.left_on, sides.right_on].map(|own| [own, sides.on.clone()].concat());
-                let left = side("left", sides.left, sides.left_map, sides.left_columns, &left_on);
+                let key = |own| flags::names(&[own, sides.on.clone()].concat());
+                let (left_on, right_on) = (key(sides.left_on), key(sides.right_on));
+                let left = side("left", sides.left, sides.left_map, sides.left_columns, left_on);
                 let right =
-                    side("right", sides.right, sides.right_map, sides.right_columns, &right_on);
+                    side("right", sides.right, sides.right_map, sides.right_columns, right_on);
                 let mut join = sides.join.join(JoinType::Inner);
                 join.key_fields =
                     left.on.as_ref().or(right.on.as_ref()).map_or(join.key_fields, Vec::len);

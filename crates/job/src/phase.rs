@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use howdah_record::codec::Codec;
-use howdah_record::files::{Only, Unpacker, is_named_as_archive};
-use howdah_record::{Error, Format, Provenance, Result, SMALL_FILE, Schema, columns};
+use howdah_record::files::{Only, Unpacker, is_named_as_packed};
+use howdah_record::{Error, Finding, Format, Provenance, Result, SMALL_FILE, Schema, columns};
 use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +29,8 @@ pub struct Phase {
     pub provenance: Provenance,
     /// The globs of the driver's `--only`, and of the first stage's.
     pub only: Vec<Vec<String>>,
+    /// What the survey has to say of the files that those do not pick.
+    pub left_out: Vec<Finding>,
     pub stages: Vec<(Command, Setting)>,
     /// For the stage that would come next, so its `input` is what the phase writes.
     pub next: Setting,
@@ -110,10 +111,7 @@ impl Phase {
             return refuse("the driver supplies this tool's input", "give it no FILE");
         }
         if !stage.input.only.is_empty() && (self.inputs.is_empty() || !self.stages.is_empty()) {
-            return refuse(
-                "--only picks files, and this stage reads none",
-                "give it to the driver",
-            );
+            return refuse("--only picks files, and this reads none", "give it to the driver");
         }
         let learns_alone = stage.heeds_first_rows && !self.stages.is_empty();
         let mut output = stage.describe()?;
@@ -176,10 +174,9 @@ impl Phase {
 
     /// Whether the rest of this file may be skipped if it is broken, as it can only when it is whole.
     pub fn may_give_up(&self, file: &InputFile) -> bool {
-        let skips_bad = || {
-            self.stage(0, None).is_ok_and(|it| it.is_some_and(|it| it.rules.tolerance.skips_bad()))
-        };
-        self.provenance == Provenance::OneOfMany && file.size <= SMALL_FILE && skips_bad()
+        let skips_bad = |first: Stage| first.rules.tolerance.skips_bad();
+        let is_small = self.provenance == Provenance::OneOfMany && file.size <= SMALL_FILE;
+        is_small && self.stage(0, None).ok().flatten().is_some_and(skips_bad)
     }
 
     /// Copies the list, if the listing still shares it.
@@ -194,23 +191,17 @@ impl Phase {
     /// The files that are not split, as the indexes that each task reads. Only neighbours share
     /// a task, so that the parts keep the order of the input.
     pub fn batches(&self, most_effort: u64, most_files: usize) -> Vec<Range<usize>> {
+        let foreign_share = self.inputs.len().div_ceil(LEAST_FOREIGN_TASKS);
         let (most_effort, most_files) = match self.grain {
             Grain::Splits => (most_effort, most_files),
-            Grain::Files => {
-                (most_effort, most_files.min(self.inputs.len().div_ceil(LEAST_FOREIGN_TASKS)))
-            }
+            Grain::Files => (most_effort, most_files.min(foreign_share)),
             Grain::OneTask(_) => (u64::MAX, usize::MAX),
         };
         let (mut batches, mut load) = (Vec::<Range<usize>>::new(), 0);
-        for (index, file) in self.inputs.iter().enumerate().filter(|(_, file)| file.split.is_none())
-        {
+        for (index, file) in self.inputs.iter().enumerate().filter(|(_, it)| it.split.is_none()) {
             load += effort(file);
-            match batches.last_mut() {
-                Some(last)
-                    if last.end == index && load <= most_effort && last.len() < most_files =>
-                {
-                    last.end += 1
-                }
+            match batches.last_mut().filter(|last| last.end == index && last.len() < most_files) {
+                Some(last) if load <= most_effort => last.end += 1,
                 _ => {
                     batches.push(index..index + 1);
                     load = effort(file);
@@ -233,6 +224,5 @@ impl Phase {
 
 /// About how many bytes of plain text would take as long to read.
 pub fn effort(file: &InputFile) -> u64 {
-    let is_packed = Codec::by_name(&file.name) != Codec::Plain || is_named_as_archive(&file.name);
-    (file.size * if is_packed { 8 } else { 1 }).max(1 << 10)
+    (file.size * if is_named_as_packed(&file.name) { 8 } else { 1 }).max(1 << 10)
 }

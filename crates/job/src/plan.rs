@@ -62,9 +62,8 @@ impl Plan {
             plan.last().require(Format::Rows, "--group")?;
             plan.last().push(Command::Ours(partial.clone()))?;
             let mut reduce = plan.last().successor("group", Scope::Keys);
-            reduce.push(Command::Ours(
-                [&ours("groupby --second-half", &[]), &partial[2..]].concat(),
-            ))?;
+            let second_half = [&ours("groupby --second-half", &[]), &partial[2..]].concat();
+            reduce.push(Command::Ours(second_half))?;
             plan.reduces.push(reduce);
         } else if plan.last().stages.is_empty() {
             plan.last().push(Command::Ours(rows(None)))?;
@@ -106,21 +105,15 @@ impl Plan {
             } else if on.as_ref().is_some_and(|on| on.len() != join.key_fields) {
                 return Err(Error::usage("--left-on and --right-on must name as many columns"));
             }
-            let own = map
-                .output()
-                .columns
-                .as_ref()
-                .map(|own| key_first(on.as_deref().unwrap_or_default(), own));
-            names[side as usize] =
-                own.transpose().map_err(|error| error.about(format!("the {name} key")))?;
+            let key = on.as_deref().unwrap_or_default();
+            let own = map.output().columns.as_ref().map(|own| key_first(key, own)).transpose();
+            names[side as usize] = own.map_err(|error| error.about(format!("the {name} key")))?;
         }
         let mapper = |side: usize, columns| {
             let Source { name, on, .. } = &sources[side];
             let flags = if on.is_some() { join.type_flag() } else { join.to_string() };
-            ours(
-                &format!("join-mapper --side {name} {flags}"),
-                &[("--on", on), ("--table-columns", columns)],
-            )
+            let command = format!("join-mapper --side {name} {flags}");
+            ours(&command, &[("--on", on), ("--table-columns", columns)])
         };
         let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
             for (side, map) in self.maps.iter_mut().enumerate() {

@@ -5,14 +5,13 @@ use std::io::{self, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
+use howdah_record::files::{COLUMNS_FILE, REJECTS_FILE, TEMPORARY_PREFIX};
 use howdah_record::{Error, Format, Output, Result, Schema, Tally, tsv};
 use howdah_write::{Dialect, HiveData, check_document, hive_table};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::destination::{Target, resolved};
-use crate::{Location, Phase, Plan, Run, Summary, pattern, say, staging};
-
-const REJECTS_FILE: &str = "_rejects.jsonl";
+use crate::{Location, Phase, Plan, Run, Summary, say, staging};
 
 pub enum Parts {
     Local(Vec<PathBuf>),
@@ -93,7 +92,7 @@ fn publish_folder(run: &Run, output: &Location, parts: Parts, schema: &Schema) -
     rejects.map(|rejects| fs::copy(rejects, local.join(REJECTS_FILE))).transpose()?;
     let is_plain = matches!(schema.format, Format::Rows | Format::Unknown);
     if let Some(names) = schema.columns.as_ref().filter(|_| is_plain) {
-        fs::write(local.join(pattern::COLUMNS_FILE), tsv::join_names(names) + "\n")?;
+        fs::write(local.join(COLUMNS_FILE), tsv::join_names(names) + "\n")?;
     }
     if !matches!((output, &parts), (Location::Remote(_), Parts::Remote(_))) {
         let parts = parts.fetch(run)?;
@@ -150,7 +149,7 @@ fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
         let _ = [chown(file, Some(old.uid()), None), chown(file, None, Some(old.gid()))];
         fs::set_permissions(file, old.permissions())?;
     }
-    let staged = NamedTempFile::with_prefix_in(".howdah-", target.path.with_file_name(""))?;
+    let staged = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, target.path.with_file_name(""))?;
     // A rename cannot cross file systems.
     fs::rename(file, &staged).or_else(|_| fs::copy(file, &staged).map(drop))?;
     Ok(staged.into_temp_path())

@@ -8,6 +8,7 @@ use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::codec::Codec;
 use howdah_record::{Error, Result};
 
+use crate::cluster_task::Batch;
 use crate::publish::Parts;
 use crate::{InputFile, Location, Phase, Plan, Run, janitor, say};
 
@@ -99,10 +100,8 @@ impl Outbox {
             let Location::Local(path) = file.location() else { continue };
             if file.size >= WORTH_A_TRIP || file.split.is_some() {
                 let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
-                symlink(
-                    path.canonicalize().map_err(Error::io(&file.name))?,
-                    self.local.join(&name),
-                )?;
+                let real = path.canonicalize().map_err(Error::io(&file.name))?;
+                symlink(real, self.local.join(&name))?;
                 map.input_mut(index).move_to(self.brought.join(&name));
             }
         }
@@ -110,16 +109,11 @@ impl Outbox {
     }
 
     /// Adds the small local files of a batch, each run of neighbours as one file.
-    pub fn bundle_small_files(
-        &self,
-        run: &Run,
-        batch: &mut [InputFile],
-        number: usize,
-    ) -> Result<()> {
+    pub fn bundle_small_files(&self, run: &Run, batch: &mut Batch) -> Result<()> {
         let is_small = |file: &InputFile| file.size < WORTH_A_TRIP && !file.location().is_remote();
-        let runs = batch.chunk_by_mut(|one, other| is_small(one) == is_small(other));
+        let runs = batch.files.chunk_by_mut(|one, other| is_small(one) == is_small(other));
         for (files, count) in runs.filter(|files| is_small(&files[0])).zip(0..) {
-            let name = format!("bundle-{number}-{count}");
+            let name = format!("bundle-{}-{count}", batch.first);
             let mut bundle = io::BufWriter::new(fs::File::create(self.local.join(&name))?);
             run.storage
                 .read_each(files, &mut |_, bytes, _| Ok(io::copy(bytes, &mut bundle).map(drop)?))?;
@@ -131,11 +125,8 @@ impl Outbox {
 
     pub fn send(&self, run: &Run) -> Result<()> {
         let is_needed = self.brought.is_remote() && !run.options.engine.dry_run;
-        if is_needed && self.local.read_dir()?.count() > 0 {
-            run.storage.upload(&self.local, &self.brought)
-        } else {
-            Ok(())
-        }
+        let has_files = self.local.read_dir()?.count() > 0;
+        if is_needed && has_files { run.storage.upload(&self.local, &self.brought) } else { Ok(()) }
     }
 }
 

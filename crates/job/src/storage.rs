@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use howdah_hadoop::framing::Split;
 use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::escape_glob;
-use howdah_record::{Error, Kind, Result};
+use howdah_record::{Error, Kind, Result, files::Exactly};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Helper;
@@ -81,6 +81,11 @@ impl InputFile {
     pub fn move_to(&mut self, location: Location) {
         self.elsewhere = Some(location.into());
     }
+
+    /// So many of its stored bytes. If they run out sooner, it has changed.
+    pub fn exactly<R: Read>(&self, stored: R, len: u64) -> impl Read {
+        Exactly(stored.take(len), || changed(&self.name))
+    }
 }
 
 pub fn changed(name: &str) -> Error {
@@ -97,8 +102,8 @@ fn first_run(files: &[InputFile]) -> (Vec<Location>, usize) {
     for neighbours in files.chunk_by(|a, b| a.elsewhere.is_some() && a.elsewhere == b.elsewhere) {
         let place = neighbours[0].location();
         let has_room = places.len() < FILES_A_COMMAND && bytes < BYTES_A_COMMAND;
-        if places.first().is_some_and(|first| !(first.is_remote() && place.is_remote() && has_room))
-        {
+        let can_join = |first: &Location| first.is_remote() && place.is_remote() && has_room;
+        if !places.first().is_none_or(can_join) {
             break;
         }
         (bytes, count) = (bytes + neighbours[0].name.len(), count + neighbours.len());
@@ -148,11 +153,11 @@ impl Storage {
             let mut stream = self.open_places(&places, &run[0].name)?;
             if let ([file], [Location::Local(path)]) = (run, &places[..]) {
                 // Its stamp will show if it has grown, and a zip is not read from this stream.
-                visit(file, &mut Exactly(stream.take(file.size), &file.name), Some(path))?;
+                visit(file, &mut file.exactly(stream, file.size), Some(path))?;
                 continue;
             }
             for file in run {
-                let mut bytes = Exactly(stream.by_ref().take(file.size), &file.name);
+                let mut bytes = file.exactly(&mut stream, file.size);
                 visit(file, &mut bytes, None)?;
                 io::copy(&mut bytes, &mut io::sink())?;
             }
@@ -205,18 +210,6 @@ impl Storage {
 
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
-}
-
-/// As many bytes of the file with this name as are taken, or an error.
-pub struct Exactly<'a, R>(pub io::Take<R>, pub &'a str);
-
-impl<R: Read> Read for Exactly<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.read(buffer)? {
-            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(changed(self.1).into()),
-            len => Ok(len),
-        }
-    }
 }
 
 /// A file that is made by the first write, even of no bytes, since most tasks have no rejects

@@ -1,11 +1,11 @@
 //! Finds out what a plan needs to know: the files, the commands, and what the first rows settle.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use howdah_record::codec::Codec;
-use howdah_record::files::{Only, Packing, Stored, Unpacker, is_named_as_archive, peek};
+use howdah_record::files::{Only, Stored, is_named_as_archive, plain_text};
 use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
 use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
@@ -45,14 +45,17 @@ impl Survey {
                 (None, Some((join, _))) => Some(plan::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
-            let stage =
-                first.as_ref().map(|words| howdah_tools::stage(words, &map.next)).transpose()?;
-            map.only =
-                vec![options.only.clone(), stage.map(|it| it.input.only).unwrap_or_default()];
-            let only = Only::new(&map.only)?;
-            Arc::make_mut(&mut listing.files)
-                .retain(|file| only.may_hold(&file.name, map.provenance));
-            only.check_total(listing.files.len() as u64)?;
+            let own_only =
+                |words: &Vec<_>| howdah_tools::stage(words, &map.next).map(|it| it.input.only);
+            map.only = first
+                .iter()
+                .map(own_only)
+                .chain([Ok(options.only.clone())])
+                .collect::<Result<_>>()?;
+            let mut picker = map.unpacker()?;
+            Arc::make_mut(&mut listing.files).retain(|it| picker.admits(&it.name, map.provenance));
+            Only::new(&map.only)?.check_total(listing.files.len() as u64)?;
+            map.left_out = picker.account().findings;
             map.inputs = listing.files.clone();
             first.map(|words| learn_head(&words, &mut map, storage, shipped)).transpose()?;
             survey.maps.push((map, commands));
@@ -92,7 +95,7 @@ fn learn_head(words: &[String], map: &mut Phase, storage: &Storage, shipped: &Pa
         setting.side_file = SideFile::At(find_side_file(named, shipped)?);
     }
     let mut runner = howdah_tools::stage(words, &setting)?.start(Output::nowhere(), None)?;
-    let (mut unpacker, provenance) = (Unpacker::new(Only::new(&map.only)?), map.provenance);
+    let (mut unpacker, provenance) = (map.unpacker()?, map.provenance);
     let searched = storage.read_each(&map.inputs, &mut |InputFile { name, .. }, bytes, path| {
         unpacker.read(Stored { name, bytes, path, provenance }, &mut |file| {
             let enough = Error::new(Kind::ClosedPipe, "the first row has been read");
@@ -143,39 +146,23 @@ pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool)
         Codec::Plain => on_hadoop || !file.location().is_remote(),
         codec => on_hadoop && codec == Codec::Bzip2,
     };
-    let try_file = |file: &InputFile| match text_of(file, &run.storage)? {
-        Some(text) => {
-            guess::guess(&file.name, Codec::by_name(&file.name), text, first_stage(shipped)?)
+    let try_file = |file: &InputFile| {
+        let (name, codec) = (&file.name, Codec::by_name(&file.name));
+        match plain_text(run.storage.open(file)?, codec).map_err(Error::reading(name))? {
+            Some(text) => guess::guess(name, codec, text, first_stage(shipped)?),
+            None => Ok(Err("it is not what its name says")),
         }
-        None => Ok(Err("it is not what its name says")),
     };
-    let large =
-        map.inputs.iter().enumerate().filter(|(_, file)| file.size > split_size && can_split(file));
-    let guesses: Vec<_> = Vec::from_iter(large)
-        .into_par_iter()
-        .map(|(index, file)| (index, try_file(file)))
-        .collect();
-    for (index, guessed) in guesses {
+    let is_large = |file: &InputFile| file.size > split_size && can_split(file);
+    let large = Vec::from_iter((0..map.inputs.len()).filter(|&index| is_large(&map.inputs[index])));
+    let guesses: Vec<_> = large.par_iter().map(|&index| try_file(&map.inputs[index])).collect();
+    for (index, guessed) in large.into_iter().zip(guesses) {
         match guessed? {
             Ok(split) => map.input_mut(index).split = Some(split.into()),
             Err(reason) => keep_whole(map.input_mut(index), reason),
         }
     }
     Ok(())
-}
-
-/// The content of a file, if that is text, and is packed as Hadoop will take it to be.
-fn text_of(file: &InputFile, storage: &Storage) -> Result<Option<impl Read + use<>>> {
-    let (mut bytes, codec) = (storage.open(file)?, Codec::by_name(&file.name));
-    let compression = (codec != Codec::Plain).then_some((Packing::Compressed(codec), codec));
-    for (expected, codec) in compression.into_iter().chain([(Packing::Text, Codec::Plain)]) {
-        let head = peek(&mut bytes).map_err(Error::reading(&file.name))?;
-        if Packing::of("", &head) != expected {
-            return Ok(None);
-        }
-        bytes = codec.unpack(Cursor::new(head).chain(bytes))?;
-    }
-    Ok(Some(bytes))
 }
 
 pub fn keep_whole(file: &mut InputFile, reason: &str) {

@@ -1,5 +1,7 @@
 //! Compressed files. Every engine unpacks with this, so damage is noticed alike everywhere.
 
+pub mod bzip2_blocks;
+
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use bzip2::bufread::BzDecoder;

@@ -4,20 +4,27 @@
 
 mod names;
 mod packing;
+mod pattern;
 mod tar;
 mod zip;
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-pub use names::{Only, REJECTS_SUFFIX, is_hidden, is_marker, is_named_as_archive};
-pub use packing::{Packing, peek};
+pub use names::{
+    COLUMNS_FILE, Only, REJECTS_FILE, REJECTS_SUFFIX, TEMPORARY_PREFIX, is_named_as_archive,
+    is_named_as_packed,
+};
+use names::{has_familiar_ending, is_hidden, is_marker};
+pub use packing::{Packing, peek, plain_text};
+pub use pattern::{Fate, Pattern};
 
 use crate::codec::bare_name;
 use crate::{Account, Error, Input, LeftOut, Provenance, Result, Tally};
 
 /// An archive can be made to hold itself.
 const MOST_LAYERS: usize = 16;
+const UNPICKED_ADVICE: &str = "--only opens one if a glob names it, as in '*.dat/*.xml'";
 
 /// Takes one file after another.
 pub type Visit<'a> = dyn FnMut(Input) -> Result<()> + 'a;
@@ -31,6 +38,18 @@ pub struct Stored<'a> {
     pub provenance: Provenance,
 }
 
+/// As many bytes as are taken, or else the error that the function makes.
+pub struct Exactly<R, F>(pub io::Take<R>, pub F);
+
+impl<R: Read, F: Fn() -> Error> Read for Exactly<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(self.1().into()),
+            len => Ok(len),
+        }
+    }
+}
+
 /// What an archive lists, other than a folder: its name there, and its bytes unless it is a link.
 type Member<'a> = dyn FnMut(&[u8], Option<&mut dyn Read>) -> Result<()> + 'a;
 
@@ -42,6 +61,7 @@ pub struct Unpacker {
     files: u64,
     hidden: LeftOut,
     links: LeftOut,
+    unpicked: LeftOut,
 }
 
 impl Unpacker {
@@ -51,10 +71,19 @@ impl Unpacker {
 
     pub fn read(&mut self, stored: Stored, visit: &mut Visit) -> Result<()> {
         let name = stored.name;
-        match self.only.may_hold(name, stored.provenance) {
+        match self.admits(name, stored.provenance) {
             true => self.open(stored, name, 0, visit),
             false => Ok(()),
         }
+    }
+
+    /// Whether a file is worth opening. One that is not, and may yet be an archive, is counted.
+    pub fn admits(&mut self, name: &str, provenance: Provenance) -> bool {
+        let may_hold = self.only.may_hold(name, provenance);
+        if !may_hold && !has_familiar_ending(name) {
+            self.unpicked.note_file(name);
+        }
+        may_hold
     }
 
     /// How many files there were, and what was left out.
@@ -62,6 +91,7 @@ impl Unpacker {
         let findings = [
             self.hidden.finding("hidden members of archives", "--only picks those that it spells"),
             self.links.finding("links in archives", "what they lead to is read if it is a member"),
+            self.unpicked.finding("possible archives", UNPICKED_ADVICE),
         ];
         let tally = Tally { files: self.files, ..Tally::default() };
         Account { tally, findings: findings.into_iter().flatten().collect(), ..Account::default() }
@@ -117,17 +147,13 @@ impl Unpacker {
         let (name, provenance) = (&format!("{archive}/{}", steps.join("/")), Provenance::OneOfMany);
         let hides = |step: &&&str| **step != ".." && is_hidden(step) && !self.only.spells(step);
         match (steps.iter().find(hides), bytes) {
-            _ if !self.only.may_hold(name, provenance) => {}
-            (Some(step), _) if is_marker(step) => {}
+            (Some(step), _) if is_marker(step) || !self.only.may_hold(name, provenance) => {}
             (Some(_), _) => self.hidden.note_file(name),
+            _ if !self.admits(name, provenance) => {}
             (None, None) => self.links.note_file(name),
             (None, Some(bytes)) => {
-                return self.open(
-                    Stored { name, bytes, path: None, provenance },
-                    name,
-                    layers + 1,
-                    visit,
-                );
+                let stored = Stored { name, bytes, path: None, provenance };
+                return self.open(stored, name, layers + 1, visit);
             }
         }
         Ok(())
@@ -190,7 +216,10 @@ mod tests {
         let outer = gzip(&tar(&[("./in.zip", &inner), ("c", b"")]));
         let expected = ["x/in.zip/a=1", "x/in.zip/a=2", "x/in.zip/d/b.gz=3", "x/c="];
         assert_eq!(files("x", &outer, &[]).unwrap(), expected);
-        assert_eq!(files("x", &outer, &["B"]).unwrap(), expected[2..3]);
+        let picked = files("x", &outer, &["B"]).unwrap();
+        assert!(
+            matches!(&picked[..], [b, warning] if b == expected[2] && warning.contains(": 3;"))
+        );
         assert_eq!(files("x", &outer, &["*.zip"]).unwrap(), expected[..3]);
     }
 

@@ -7,8 +7,18 @@ use crate::{Error, Provenance, Result};
 
 /// Beside a result of the driver's `--to`.
 pub const REJECTS_SUFFIX: &str = ".rejects.jsonl";
-const MARKERS: [&str; 6] = ["_SUCCESS", "_temporary", "_logs", "_rejects", ".howdah-", "_columns"];
+/// In an output folder: the names of its columns as one row, and its bad records.
+pub const COLUMNS_FILE: &str = "_columns";
+pub const REJECTS_FILE: &str = "_rejects.jsonl";
+/// What the names of a run's temporary files and folders start with.
+pub const TEMPORARY_PREFIX: &str = ".howdah-";
+const MARKERS: [&str; 5] = ["_SUCCESS", "_temporary", "_logs", COLUMNS_FILE, REJECTS_FILE];
 const ARCHIVES: [&str; 7] = [".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"];
+/// The endings of what commonly lies beside data, and is no archive of it.
+const FAMILIAR: [&str; 16] = [
+    ".xml", ".xsd", ".dtd", ".json", ".jsonl", ".csv", ".tsv", ".txt", ".md", ".log", ".html",
+    ".pdf", ".png", ".jpg", ".xlsx", ".parquet",
+];
 
 /// As Hadoop's readers do, a run passes over names that start with `_` or `.`.
 pub fn is_hidden(name: &str) -> bool {
@@ -17,11 +27,21 @@ pub fn is_hidden(name: &str) -> bool {
 
 /// Whether a hidden name is one of Hadoop's or our own. Leaving those out needs no mention.
 pub fn is_marker(name: &str) -> bool {
-    MARKERS.iter().any(|start| name.starts_with(start)) || name.ends_with(".crc")
+    let is_checksum = name.starts_with('.') && name.ends_with(".crc");
+    MARKERS.contains(&name) || name.starts_with(TEMPORARY_PREFIX) || is_checksum
+}
+
+/// Whether a name says that the file is compressed or an archive.
+pub fn is_named_as_packed(name: &str) -> bool {
+    bare_name(name) != name || is_named_as_archive(name)
 }
 
 pub fn is_named_as_archive(name: &str) -> bool {
     ARCHIVES.iter().any(|ending| has_ending(bare_name(name), ending))
+}
+
+pub fn has_familiar_ending(name: &str) -> bool {
+    FAMILIAR.iter().any(|ending| has_ending(bare_name(name), ending))
 }
 
 /// `--only`, of the driver and of a tool. A name must match a glob of each.
@@ -30,6 +50,8 @@ pub struct Only {
     flags: Vec<GlobSet>,
     /// The parts of the globs that ask for hidden names.
     spelt: Vec<GlobMatcher>,
+    /// What comes before each `/` in the globs, which may be an archive under any name.
+    holders: Vec<GlobMatcher>,
 }
 
 impl Only {
@@ -48,6 +70,12 @@ impl Only {
             for glob in globs.iter().map(|glob| glob.trim_start_matches("./")) {
                 let members = if is_named_as_archive(glob) { "/**" } else { "" };
                 set.add(compile(&format!("**/{}{members}", glob.trim_start_matches('/')))?);
+                for (end, _) in glob.rmatch_indices('/').filter(|(end, _)| *end > 0) {
+                    let holder = compile(&format!("**/{}", glob[..end].trim_start_matches('/')));
+                    let is_specific = !glob[..end].ends_with('*');
+                    only.holders
+                        .extend(holder.ok().filter(|_| is_specific).map(|it| it.compile_matcher()));
+                }
                 for part in glob.split('/').filter(|part| is_hidden(part)) {
                     only.spelt.push(compile(part)?.compile_matcher());
                 }
@@ -65,9 +93,13 @@ impl Only {
         self.flags.iter().all(|globs| globs.is_match(name) || globs.is_match(bare_name(name)))
     }
 
-    /// Whether a file is worth opening. Among many, only its name can say that it is an archive.
+    /// Whether a file is worth opening. Among many, only its name or a glob can say that it is
+    /// an archive: `feed.zip.part` and `report.xlsx` are zips too, but not to be read.
     pub fn may_hold(&self, name: &str, provenance: Provenance) -> bool {
-        provenance != Provenance::OneOfMany || self.picks(name) || is_named_as_archive(name)
+        provenance != Provenance::OneOfMany
+            || self.picks(name)
+            || is_named_as_archive(name)
+            || self.holders.iter().any(|glob| glob.is_match(name))
     }
 
     pub(crate) fn spells(&self, hidden: &str) -> bool {
@@ -87,6 +119,22 @@ impl Only {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_exact_names_are_markers() {
+        assert!(["_SUCCESS", "_logs", ".part-00000.crc", ".howdah-x1"].into_iter().all(is_marker));
+        let data = ["_logs_2024.json", "_columns.csv", "_rejects_q1.csv", "_SUCCESSES", "_a.crc"];
+        assert!(!data.into_iter().any(is_marker));
+    }
+
+    #[test]
+    fn a_glob_can_say_that_a_file_is_an_archive() {
+        let opens = |glob: &str, name| {
+            Only::new(&[vec![glob.into()]]).unwrap().may_hold(name, Provenance::OneOfMany)
+        };
+        assert!(opens("*.xml", "in/a.zip") && opens("*.dat/*.xml", "in/a.dat"));
+        assert!(!opens("*.xml", "in/a.zip.part") && !opens("**/*.xml", "in/a.xlsx"));
+    }
 
     #[test]
     fn a_glob_is_held_against_the_last_names_in_any_case() {

@@ -1,6 +1,6 @@
 //! What kind of file some bytes are. Their start counts for more than their name.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
 use crate::codec::{Codec, has_ending};
 use crate::{Error, Result};
@@ -51,6 +51,19 @@ pub fn peek(bytes: &mut (impl Read + ?Sized)) -> io::Result<Vec<u8>> {
     }
     head.truncate(len);
     Ok(head)
+}
+
+/// The content of stored bytes, if that is text and is packed by `codec` and by nothing else.
+pub fn plain_text(mut bytes: Box<dyn Read>, codec: Codec) -> io::Result<Option<Box<dyn Read>>> {
+    let compression = (codec != Codec::Plain).then_some((Packing::Compressed(codec), codec));
+    for (expected, codec) in compression.into_iter().chain([(Packing::Text, Codec::Plain)]) {
+        let head = peek(&mut bytes)?;
+        if Packing::of("", &head) != expected {
+            return Ok(None);
+        }
+        bytes = codec.unpack(Cursor::new(head).chain(bytes))?;
+    }
+    Ok(Some(bytes))
 }
 
 impl Packing {

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read};
 
 use tar::{Archive, EntryType};
 
-use super::Member;
+use super::{Exactly, Member};
 use crate::codec::damage;
 use crate::{Error, Result};
 
@@ -30,7 +30,8 @@ pub fn read(name: &str, stored: &mut dyn Read, member: &mut Member) -> Result<()
             _ if own.ends_with(b"/") => {}
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                 let size = entry.size();
-                member(&own, Some(&mut Whole(entry.by_ref().take(size))))?;
+                // The library would let a member stop short.
+                member(&own, Some(&mut Exactly(entry.by_ref().take(size), cut_short)))?;
             }
             EntryType::Link | EntryType::Symlink => member(&own, None)?,
             _ => {}
@@ -39,16 +40,4 @@ pub fn read(name: &str, stored: &mut dyn Read, member: &mut Member) -> Result<()
     // A tar that is cut between two members lacks nothing but the zeros at its end.
     let len = u64::MAX - archive.into_inner().limit();
     if len >= last_end + BLOCK { Ok(()) } else { Err(cut_short().in_file(name)) }
-}
-
-/// A member's bytes, which the library would let stop short.
-struct Whole<R>(io::Take<R>);
-
-impl<R: Read> Read for Whole<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.read(buffer)? {
-            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(cut_short().into()),
-            len => Ok(len),
-        }
-    }
 }

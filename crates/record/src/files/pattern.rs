@@ -1,14 +1,13 @@
-//! Which files an input names. The rule is the same for a folder and a glob, local or remote.
+//! Which files an input of the driver names. The rule is the same for a folder and a glob, local or remote.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobMatcher};
-use howdah_record::files::{is_hidden, is_marker};
-use howdah_record::{Error, Result};
 
-/// In an output folder, the names of its columns as one row.
-pub const COLUMNS_FILE: &str = "_columns";
+use super::{is_hidden, is_marker};
+use crate::{Error, Result};
+
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 pub struct Pattern {

@@ -86,7 +86,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let noise: Vec<_> = (0..650_000).map(|_| rng.u8(..)).collect();
         let mut stream = Vec::new();
-        ::bzip2::read::BzEncoder::new(&noise[..], ::bzip2::Compression::new(1))
+        bzip2::read::BzEncoder::new(&noise[..], bzip2::Compression::new(1))
             .read_to_end(&mut stream)
             .unwrap();
         let file = stream.repeat(2);
