@@ -1,5 +1,7 @@
 //! From a syntax tree to an expression over numbered fields.
 
+use std::rc::Rc;
+
 use howdah_record::list::{between_quotes, quoted, unquote};
 use howdah_record::number::Numeral;
 use howdah_record::{Error, FILE_FIELD, columns, quote, time};
@@ -11,6 +13,7 @@ use crate::function::{self, Function};
 use crate::path::{Hop, Path};
 use crate::syntax::{Checked, Kind, Mistake, Node, Operator, Syntax};
 use crate::value::{Literal, Value, decimal};
+use crate::whence::Partition;
 
 /// A lone word is a field in every argument of these, even if it is a number or `null`.
 const OF_FIELDS: [&str; 4] = ["split", "find", "first", "concat"];
@@ -23,11 +26,13 @@ pub struct Binder {
     pub lists: Vec<(Path, Option<usize>)>,
     /// Of the fields that are added next.
     pub role: Role,
+    pub partitions: Vec<Rc<Partition>>,
 }
 
 impl Binder {
     pub fn new(syntax: Syntax) -> Self {
-        Self { syntax, fields: Vec::new(), lists: Vec::new(), role: Role::List }
+        let (fields, lists, partitions) = Default::default();
+        Self { syntax, fields, lists, role: Role::List, partitions }
     }
 
     /// `key` says which of the record's own keys it is, where those are the columns.
@@ -184,7 +189,8 @@ impl Binder {
                 _ => self.bind(value)?,
             });
         }
-        if let Function::Partition(_) = function {
+        if let Function::Partition(partition) = &function {
+            self.partitions.push(partition.clone());
             bound.push(self.add(Path::key(FILE_FIELD), None));
         }
         Ok(Expression::call(function, bound))
@@ -220,7 +226,7 @@ fn function<'a>(name: &str, last: &Node<'a>) -> Checked<'a, Option<Function>> {
         "if" => Function::If,
         "coalesce" => Function::Coalesce,
         "first" => Function::First,
-        "partition" => Function::Partition(text),
+        "partition" => Function::Partition(Partition::new(text).into()),
         _ => return Ok(None),
     }))
 }

@@ -91,7 +91,7 @@ impl CsvSink for CsvRows {
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.whence.finding().into_iter().collect()
+        self.projection.path_findings(&self.whence)
     }
 
     fn header(&mut self, names: &[String], out: &mut Output) -> Result<()> {

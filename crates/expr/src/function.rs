@@ -6,6 +6,7 @@ mod texts;
 mod times;
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use howdah_record::Result;
 use regex::bytes::Regex;
@@ -13,7 +14,7 @@ pub use times::{check_format, check_format_to_read};
 
 use crate::expression::{Expression, Scope};
 use crate::value::{MOST_ELEMENTS, Value};
-use crate::whence;
+use crate::whence::Partition;
 
 /// How each is called. A quoted last argument must be typed so, and `…` allows more.
 pub const USAGES: [&str; 23] = [
@@ -70,7 +71,7 @@ pub enum Function {
     If,
     Coalesce,
     First,
-    Partition(String),
+    Partition(Rc<Partition>),
 }
 
 impl Function {
@@ -181,8 +182,8 @@ impl Function {
             Self::Unbase64 => texts::unbase64(&text),
             Self::ToTimestamp(format) => times::to_timestamp(&text, format),
             Self::DateFormat(format) => times::date_format(&text, format),
-            Self::Partition(name) => {
-                Ok(whence::partition(&text, name).map_or(Value::Null, Value::owned_text))
+            Self::Partition(partition) => {
+                Ok(partition.value_in(&text).map_or(Value::Null, Value::owned_text))
             }
             _ => unreachable!("`call` has dealt with the others"),
         }

@@ -234,7 +234,7 @@ impl RecordSink for JsonRows {
             .findings(fields)
             .into_iter()
             .chain(repeats)
-            .chain(self.whence.finding())
+            .chain(self.projection.path_findings(&self.whence))
             .collect()
     }
 

@@ -1,15 +1,17 @@
 //! What the flags ask of each record, bound to its fields.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use howdah_record::columns::loose;
-use howdah_record::{Error, Result, list, quote};
+use howdah_record::{Error, Finding, Result, list, quote};
 
 use crate::bind::Binder;
 use crate::expression::Expression;
 use crate::field::{Field, Role};
 use crate::path::Path;
 use crate::syntax::{self, Checked, Item, Kind, Mistake, Syntax};
+use crate::whence::{Partition, Whence};
 
 const MOST_LISTS: usize = 8;
 
@@ -41,6 +43,7 @@ pub struct Projection {
     pub(crate) held: Vec<(usize, Expression)>,
     /// Some list is not inside the one before it, so rows may far outnumber the record's values.
     pub(crate) multiplies: bool,
+    partitions: Vec<Rc<Partition>>,
 }
 
 /// Shows `take` each item of a list flag.
@@ -99,6 +102,7 @@ impl Projection {
             Ok(())
         })?;
         own.fields = std::mem::take(&mut binder.fields);
+        own.partitions = std::mem::take(&mut binder.partitions);
         each_item(("--optional", &request.optional), syntax, |Item { source, .. }| {
             let fields = column(source.text).map_or(0..0, |(.., fields)| fields.clone());
             own.allow_absence(&binder.path(source.text)?.text, fields)
@@ -164,6 +168,12 @@ impl Projection {
         for expression in self.columns.iter_mut().chain(required) {
             expression.hoist(deepest, fields, held);
         }
+    }
+
+    /// What the flags ask of the records' paths, and those have lacked.
+    pub(crate) fn path_findings(&self, whence: &Whence) -> Vec<Finding> {
+        let unmet = self.partitions.iter().filter_map(|partition| partition.finding());
+        unmet.chain(whence.finding()).collect()
     }
 
     /// The field that a column copies, if it derives nothing.

@@ -220,7 +220,7 @@ mod tests {
         assert!(
             matches!(&picked[..], [b, warning] if b == expected[2] && warning.contains(": 3;"))
         );
-        assert_eq!(files("x", &outer, &["*.zip"]).unwrap(), expected[..3]);
+        assert_eq!(files("x", &outer, &["*.zip", "c"]).unwrap(), expected);
     }
 
     #[test]

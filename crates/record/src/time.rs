@@ -16,6 +16,10 @@ pub fn instant(text: &[u8]) -> Option<i128> {
     let pieces =
         Pieces::parse(text.strip_suffix(b"Z").filter(|day| day.len() == 10).unwrap_or(text))
             .ok()?;
+    // The name of a zone, as in `[Europe/Paris]`, is not looked up.
+    if pieces.time_zone_annotation().is_some() && pieces.offset().is_none() {
+        return None;
+    }
     let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     Some(since_1970(civil, pieces.to_numeric_offset()))
 }
@@ -46,7 +50,7 @@ mod tests {
             Some(date(9999, 12, 31).at(23, 59, 59, 0))
         );
         assert!(
-            ["1970-02-30", "1970-01", "19700102"]
+            ["1970-02-30", "1970-01", "19700102", "1970-01-02T00:00[Europe/Paris]"]
                 .iter()
                 .all(|text| instant(text.as_bytes()).is_none())
         );

@@ -24,27 +24,43 @@ pub fn check_format(format: &str) -> Result<()> {
     )
 }
 
-/// Of two values for one unit only the last would be read, so `%F %H:%m` would change the month.
+/// Refuses a format whose reading the parser would partly drop. Of two values for one unit it
+/// keeps the last, so `%F %H:%m` would change the month.
 pub fn check_format_to_read(format: &str) -> Result<()> {
     check_format(format)?;
     let directives = format.replace("%%", "");
     let letter = |directive: &str| directive.chars().find(char::is_ascii_alphabetic);
     let letters = Vec::from_iter(directives.split('%').skip(1).filter_map(letter));
     let units = [
-        ("year", "YyFD"),
+        ("year", "YyFDC"),
         ("month", "mbBhFDj"),
         ("day", "deFDj"),
         ("hour", "HIklRT"),
         ("minute", "MRT"),
         ("second", "ST"),
     ];
-    for (unit, spellings) in units {
-        if letters.iter().filter(|&&letter| spellings.contains(letter)).count() > 1 {
-            let problem = format!("{} reads the {unit} twice", quote(format));
-            return Error::refusal(problem, "%m is the month, and %M the minute");
-        }
+    let count = |spellings: &str| letters.iter().filter(|&&it| spellings.contains(it)).count();
+    let refuse = |problem, advice| Error::refusal(format!("{} {problem}", quote(format)), advice);
+    if let Some((unit, _)) = units.iter().find(|(_, spellings)| count(spellings) > 1) {
+        refuse(&*format!("reads the {unit} twice"), "%m is the month, and %M the minute")
+    } else if count("Il") != count("pP") {
+        refuse("has half of a 12-hour clock", "write %I with %p, or %H alone")
+    } else if count("s") > 0 && letters.len() > 1 {
+        refuse("has more than the seconds of %s", "from_unixtime(x) reads their fractions too")
+    } else {
+        Ok(())
     }
-    Ok(())
+}
+
+/// Two numbers with nothing between them that the text does not spell in full. The parser would
+/// read `130` by `%H%M` as 13:00.
+fn shortened_pair<'f>(parsed: &BrokenDownTime, text: &[u8], format: &'f str) -> Option<&'f str> {
+    let is_number = |letter: &u8| b"YymdjHIMS".contains(letter);
+    let is_pair =
+        |it: &&str| matches!(it.as_bytes(), [_, a, b'%', b] if is_number(a) && is_number(b));
+    let mut pairs =
+        format.match_indices('%').filter_map(|(at, _)| format.get(at..at + 4).filter(is_pair));
+    pairs.find(|pair| parsed.to_string(pair).is_ok_and(|full| !text.contains_str(full)))
 }
 
 pub fn from_unixtime<'a>(value: Value) -> Result<Value<'a>> {
@@ -69,6 +85,8 @@ pub fn to_timestamp<'a>(text: &[u8], format: &str) -> Result<Value<'a>> {
     // To the parser, the `24` of `01/02/24` is a year of the first century.
     if parsed.year().is_some_and(|year| year < 1000 && !text.contains_str(format!("{year:04}"))) {
         return Err(unfit("%Y needs four digits, and %y reads two".into()));
+    } else if let Some(pair) = shortened_pair(&parsed, text, format) {
+        return Err(unfit(format!("{pair} needs all its digits")));
     }
     let instant = instant_of(parsed).map_err(|error| unfit(error.to_string()))?;
     written(instant).ok_or_else(|| unfit("it is outside the years 0 to 9999".into()))
@@ -137,17 +155,22 @@ mod tests {
             ("2024-10", "%Y-%U", None),
             ("2024-10", "%Y-%V", None),
             ("2024 Mon", "%Y %a", None),
+            ("20240501 0130", "%Y%m%d %H%M", Some("2024-05-01T01:30:00Z")),
+            ("20240501 130", "%Y%m%d %H%M", None),
+            ("2024111", "%Y%m%d", None),
         ] {
             assert_eq!(read(text, format).as_deref(), expected, "{text}");
         }
     }
 
     #[test]
-    fn a_format_reads_each_unit_once() {
+    fn a_format_that_would_lose_something_is_refused() {
         for format in ["%F %T%.f%:z", "%-d %B %Y %I:%M %p", "%Y%%Y"] {
             assert_eq!(check_format_to_read(format), Ok(()), "{format}");
         }
-        for format in ["%Y-%m-%d %H:%m", "%Y-%M-%d %R", "%F %-d"] {
+        for format in
+            ["%Y-%m-%d %H:%m", "%Y-%M-%d %R", "%F %-d", "%C%y", "%F %I:%M", "%F %R %p", "%s%.f"]
+        {
             assert!(check_format_to_read(format).is_err(), "{format}");
         }
     }

@@ -12,7 +12,7 @@ pub const COLUMNS_FILE: &str = "_columns";
 pub const REJECTS_FILE: &str = "_rejects.jsonl";
 /// What the names of a run's temporary files and folders start with.
 pub const TEMPORARY_PREFIX: &str = ".howdah-";
-const MARKERS: [&str; 5] = ["_SUCCESS", "_temporary", "_logs", COLUMNS_FILE, REJECTS_FILE];
+const MARKERS: [&str; 4] = ["_SUCCESS", "_temporary", COLUMNS_FILE, REJECTS_FILE];
 const ARCHIVES: [&str; 7] = [".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"];
 /// The endings of what commonly lies beside data, and is no archive of it.
 const FAMILIAR: [&str; 16] = [
@@ -122,8 +122,10 @@ mod tests {
 
     #[test]
     fn only_the_exact_names_are_markers() {
-        assert!(["_SUCCESS", "_logs", ".part-00000.crc", ".howdah-x1"].into_iter().all(is_marker));
-        let data = ["_logs_2024.json", "_columns.csv", "_rejects_q1.csv", "_SUCCESSES", "_a.crc"];
+        assert!(
+            ["_SUCCESS", "_temporary", ".part-00000.crc", ".howdah-x1"].into_iter().all(is_marker)
+        );
+        let data = ["_temporary.json", "_columns.csv", "_rejects_q1.csv", "_SUCCESSES", "_a.crc"];
         assert!(!data.into_iter().any(is_marker));
     }
 

@@ -10,7 +10,7 @@ const TAR_SIGNATURE: usize = 257;
 const HEAD_BYTES: usize = TAR_SIGNATURE + 8;
 
 /// No record of these is good, so they must not pass for a few bad ones.
-const FOREIGN: [(&[u8], &str); 15] = [
+const FOREIGN: [(&[u8], &str); 19] = [
     (b"PAR1", "a Parquet file"),
     (b"PARE", "a Parquet file"),
     (b"ORC", "an ORC file"),
@@ -26,6 +26,10 @@ const FOREIGN: [(&[u8], &str); 15] = [
     (b"7z\xBC\xAF", "a 7z archive"),
     (b"Rar!", "a RAR archive"),
     (b"\x89LZO", "an LZO file"),
+    (b"\x04\x22\x4D\x18", "a file from the lz4 command"),
+    (b"\xFF\x06\0\0sNaPpY", "a framed Snappy file"),
+    (b"\x1F\x9D", "a file from the compress command"),
+    (b"LZIP", "an lzip file"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
