@@ -1,10 +1,9 @@
 //! Reads rows under a header.
 
 use bstr::ByteSlice;
-use howdah_record::columns::loose;
 use howdah_record::{
     Ahead, BOM, Error, Fault, Finding, LeftOut, Output, Precedent, Reader, Recovery, Result, Route,
-    Step, Stepped, trailing_tab, tsv,
+    Step, Stepped, second_header, trailing_tab, tsv,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -194,21 +193,6 @@ impl<S: CsvSink> CsvReader<S> {
     }
 }
 
-fn repeats(row: &Row, names: &[String]) -> bool {
-    let is_same = |index: usize| {
-        let (cell, name) = (row.cell(index), &names[index]);
-        let cell = cell.trim_ascii();
-        cell.eq_ignore_ascii_case(name.as_bytes())
-            || (!name.is_ascii()
-                && str::from_utf8(cell).is_ok_and(|cell| loose(cell) == loose(name)))
-    };
-    match names {
-        // In a single column, a value may well resemble its name.
-        [name] => row.cell(0) == name.as_bytes(),
-        _ => row.width() >= names.len() && (0..names.len()).all(is_same),
-    }
-}
-
 impl<S: CsvSink> Reader for CsvReader<S> {
     fn start(&mut self, out: &mut Output) -> Result<()> {
         self.sink.start(out)?;
@@ -265,6 +249,10 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             Doubts { layout, delimiter, width, may_be_unquoted: *may_be_unquoted }.check(&row)?;
         }
 
+        if !shape.is_headless {
+            second_header::refuse(row.cells(), &shape.names, len)?;
+        }
+
         let mark = out.mark();
         let mut take = || {
             if row.width() != width {
@@ -273,10 +261,6 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             if layout.escape == Some(Escape::Tsv) {
                 tsv::check_escapes(row.text)
                     .map_err(|it| it.advise("plain text needs --quote none, not --from"))?;
-            }
-            if !shape.is_headless && repeats(&row, &shape.names) {
-                let advice = "give each file as an argument of its own, without cat";
-                return Err(Error::data("the header again").advise(advice));
             }
             sink.row(&row, out)
         };

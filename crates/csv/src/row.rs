@@ -100,7 +100,7 @@ impl<'a> Row<'a> {
         tsv::escape(body, out);
     }
 
-    pub(crate) fn cells(&self) -> impl Iterator<Item = Cow<'a, [u8]>> {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = Cow<'a, [u8]>> + Clone {
         (0..self.width()).map(|index| self.cell(index))
     }
 }

@@ -55,6 +55,10 @@ fn order(left: &Value, right: &Value, is_ordering: bool) -> Result<Option<Orderi
         }
         _ => {
             let Some((one, other)) = left.text().zip(right.text()) else { return Ok(None) };
+            // Spreadsheets write `TRUE`, and Python `True`.
+            if (left.is_boolean() || right.is_boolean()) && one.eq_ignore_ascii_case(&other) {
+                return Ok(Some(Ordering::Equal));
+            }
             let instant = |value: &Value, text: &[u8]| match value {
                 Value::Literal(literal) => literal.instant,
                 _ => time::instant(text),

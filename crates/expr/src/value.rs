@@ -70,6 +70,10 @@ impl<'a> Value<'a> {
         matches!(self, Self::Null)
     }
 
+    pub fn is_boolean(&self) -> bool {
+        matches!(self, Self::Json(value) if matches!(value[..], [b't' | b'f', ..]))
+    }
+
     /// Null, or a list with nothing in it, as a JSONPath that matches nothing gives.
     pub fn is_nothing(&self) -> bool {
         self.is_null() || matches!(self, Self::List(elements) if elements.is_empty())

@@ -22,6 +22,7 @@ mod reader;
 pub mod rejects;
 mod runner;
 mod schema;
+pub mod second_header;
 mod source;
 pub mod time;
 pub mod trailing_tab;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     Ahead, Error, Fault, Finding, Kind, Matching, Output, Precedent, Reader, Recovery, Result,
-    Severity, Step, Stepped, check_utf8, trailing_tab, tsv,
+    Severity, Step, Stepped, check_utf8, second_header, trailing_tab, tsv,
 };
 
 /// The first line without its line break, and its length with it.
@@ -169,6 +169,9 @@ impl<S: RowSink> Reader for TsvReader<S> {
         if self.awaits_header {
             self.take_header(tsv::split_names(trailing_tab::strip(line)), out)?;
             return Ok(Step::Pass(len));
+        }
+        if let Some(names) = self.names.as_ref().filter(|_| self.has_header && !is_narrow) {
+            second_header::refuse(line.split(|&byte| byte == b'\t'), names, len)?;
         }
         let is_first_row = std::mem::take(&mut self.is_first_row);
         match self.fit(line).map_err(Refusal::BadRow).and_then(|row| self.sink.row(row, out)) {

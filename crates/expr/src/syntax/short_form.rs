@@ -73,6 +73,7 @@ impl<'a> Comparison<'a> {
                     format!(r#"to_timestamp({left},"%d/%m/%Y") {} YYYY-MM-DD"#, self.mark);
                 return self.refuse("a date", &spelling);
             }
+            Some(&Kind::Boolean(truth)) => Kind::Boolean(truth),
             Some(Kind::Name) if self.is_spaced => Kind::Doubtful,
             _ => Kind::Bare,
         };
