@@ -114,12 +114,20 @@ impl Expression {
         if let Self::Field(index) = self { scope.plain(*index) } else { None }
     }
 
+    /// Leaves its value in `number`, or gives false for null. Handing a number back from each step
+    /// would cost more than the arithmetic.
     #[inline(always)]
-    pub fn number<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Option<Decimal>> {
+    fn read_number<'a>(&'a self, scope: &impl Scope<'a>, number: &mut Decimal) -> Result<bool> {
         match self.plain(scope).and_then(Decimal::of_plain) {
-            None => self.evaluate(scope)?.into_number(),
-            number => Ok(number),
+            Some(plain) => *number = plain,
+            None => return self.evaluate_number(scope, number),
         }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn evaluate_number<'a>(&'a self, scope: &impl Scope<'a>, number: &mut Decimal) -> Result<bool> {
+        Ok(self.evaluate(scope)?.into_number()?.map(|own| *number = own).is_some())
     }
 
     /// Compares a plain field with a literal. `None` leaves anything else to [`compare`].
@@ -148,7 +156,12 @@ impl Expression {
                 if is_clear { operands[1].evaluate(scope) } else { Err(error.clone()) }
             }
             _ if self.is_arithmetic() => {
-                Ok(self.calculate(scope)?.map_or(Value::Null, Value::Number))
+                let mut result = Decimal::ZERO;
+                Ok(if self.calculate(scope, &mut result)? {
+                    Value::Number(result)
+                } else {
+                    Value::Null
+                })
             }
             _ => self.test(scope).map(Value::from_truth),
         }
@@ -161,21 +174,27 @@ impl Expression {
         )
     }
 
-    /// For an expression that is arithmetic. A bare number is cheaper to pass on than a [`Value`].
+    /// Like [`read_number`](Self::read_number), and does any arithmetic there and then.
     #[inline(always)]
-    pub fn calculate<'a>(&'a self, scope: &impl Scope<'a>) -> Result<Option<Decimal>> {
-        let Self::Apply(operation, operands) = self else { return self.number(scope) };
-        let mut result = operands[0].number(scope)?;
-        let Operation::Operator(Operator::Arithmetic(signs)) = operation else {
-            return Ok(result.map(Decimal::negated));
+    pub fn calculate<'a>(&'a self, scope: &impl Scope<'a>, result: &mut Decimal) -> Result<bool> {
+        let (operator, operands) = match self {
+            Self::Apply(Operation::Operator(it), operands) if self.is_arithmetic() => {
+                (it, operands)
+            }
+            _ => return self.read_number(scope, result),
+        };
+        let (mut is_known, mut right) = (operands[0].read_number(scope, result)?, Decimal::ZERO);
+        let Operator::Arithmetic(signs) = operator else {
+            *result = result.clone().negated();
+            return Ok(is_known);
         };
         for (&sign, operand) in signs.iter().zip(&operands[1..]) {
-            match (&mut result, &operand.number(scope)?) {
-                (Some(left), Some(right)) => work_out(left, sign, right)?,
-                _ => result = None,
+            is_known &= operand.read_number(scope, &mut right)?;
+            if is_known {
+                work_out(result, sign, &right)?;
             }
         }
-        Ok(result)
+        Ok(is_known)
     }
 
     pub fn test<'a>(&'a self, scope: &impl Scope<'a>) -> Truth {
@@ -220,7 +239,7 @@ fn work_out(left: &mut Decimal, sign: char, right: &Decimal) -> Result<()> {
     let done = match sign {
         '+' => left.add(right),
         '-' => left.add(&right.clone().negated()),
-        '*' => left.times(right).map(|product| *left = product),
+        '*' => left.multiply(right),
         _ if right.compare(&Decimal::ZERO).is_eq() => {
             return Err(
                 Error::data("a division by zero").advise("if(b = 0, null, a / b) gives null")

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use howdah_record::Result;
+use howdah_record::decimal::Decimal;
 use regex::bytes::Regex;
 pub use times::{check_format, check_format_to_read};
 
@@ -127,7 +128,9 @@ impl Function {
         } else if let Some(text) = subject.plain(scope).filter(|_| !self.takes_numbers()) {
             return self.of_text(text.into(), rest);
         } else if matches!(self, Self::Round) && subject.is_arithmetic() {
-            return numbers::round(subject.calculate(scope)?, rest.first().copied());
+            let mut number = Decimal::ZERO;
+            let is_known = subject.calculate(scope, &mut number)?;
+            return if is_known { numbers::round(&number, rest) } else { Ok(Value::Null) };
         }
         let subject = subject.evaluate(scope)?;
         if !subject.is_list() {
@@ -164,7 +167,9 @@ impl Function {
     #[inline(never)]
     fn of_one<'a>(&self, subject: Value<'a>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
-            Self::Round => numbers::round(subject.into_number()?, rest.first().copied()),
+            Self::Round => {
+                subject.into_number()?.map_or(Ok(Value::Null), |it| numbers::round(&it, rest))
+            }
             Self::Number(mark) => numbers::number(subject, *mark),
             Self::FromUnixtime => times::from_unixtime(subject),
             _ => subject.into_text().map_or(Ok(Value::Null), |text| self.of_text(text, rest)),
@@ -174,8 +179,8 @@ impl Function {
     #[inline(always)]
     fn of_text<'a>(&self, text: Cow<'a, [u8]>, rest: &[&Value]) -> Result<Value<'a>> {
         match self {
-            Self::Lower => texts::recase(text, <[u8]>::make_ascii_lowercase, str::to_lowercase),
-            Self::Upper => texts::recase(text, <[u8]>::make_ascii_uppercase, str::to_uppercase),
+            Self::Lower => texts::recase(&text, b'A', str::to_lowercase),
+            Self::Upper => texts::recase(&text, b'a', str::to_uppercase),
             Self::Trim => texts::trim(text),
             Self::Substr => texts::substr(text, rest[0], rest.get(1).copied()),
             Self::Replace => texts::replace(text, rest[0], rest[1]),

@@ -137,17 +137,26 @@ impl Decimal {
         }
     }
 
-    /// Has the sum of the scales. `None` past [`MOST_DIGITS`].
+    /// The product has the sum of the scales. `None` past [`MOST_DIGITS`].
     #[inline(always)]
-    pub fn times(&self, other: &Self) -> Option<Self> {
+    pub fn multiply(&mut self, other: &Self) -> Option<()> {
         let scale = Some(self.scale() + other.scale())
             .filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
-        match (self, other) {
-            (Narrow(one, _), Narrow(other, _)) if one.checked_mul(*other).is_some() => {
-                Some(Narrow(one * other, scale))
-            }
-            _ => Self::within_limit(self.digits() * other.digits(), scale),
+        match (self.small_digits(), other.small_digits()) {
+            (Some(one), Some(other)) => *self = Narrow(i128::from(one) * i128::from(other), scale),
+            _ => *self = self.wide_product(other, scale)?,
         }
+        Some(())
+    }
+
+    #[cold]
+    fn wide_product(&self, other: &Self, scale: i32) -> Option<Self> {
+        Self::within_limit(self.digits() * other.digits(), scale)
+    }
+
+    #[inline(always)]
+    fn small_digits(&self) -> Option<i64> {
+        if let Narrow(digits, _) = *self { digits.try_into().ok() } else { None }
     }
 
     /// The quotient to at least 18 significant digits, without trailing zeros after the point.
@@ -178,21 +187,22 @@ impl Decimal {
     pub fn round(&self, places: i32) -> Option<Self> {
         let dropped =
             self.scale() - Some(places).filter(|it| it.unsigned_abs() as usize <= MOST_DIGITS)?;
-        match (self, u32::try_from(dropped).ok().filter(|&dropped| dropped > 0)) {
-            (_, None) => {
-                let wide = || Self::within_limit(self.wide_at(places)?, places);
-                self.narrow_at(places).map(|digits| Narrow(digits, places)).or_else(wide)
-            }
-            (&Narrow(digits, _), Some(dropped @ ..19)) if i64::try_from(digits).is_ok() => {
-                let tenfold = digits as i64 / 10_i64.pow(dropped - 1);
-                Some(Narrow((tenfold / 10 + tenfold % 10 / 5).into(), places))
-            }
-            (_, Some(dropped)) => {
-                let tenfold =
-                    self.digits() / BigInt::from(10).pow(dropped.min(2 * MOST_DIGITS as u32) - 1);
-                Self::within_limit(&tenfold / 10 + tenfold % 10 / 5, places)
-            }
-        }
+        let (Some(digits), Ok(unneeded @ ..18)) = (self.small_digits(), u32::try_from(dropped - 1))
+        else {
+            return self.round_wide(places, dropped);
+        };
+        let tenfold = digits / 10_i64.pow(unneeded);
+        Some(Narrow((tenfold / 10 + tenfold % 10 / 5).into(), places))
+    }
+
+    #[inline(never)]
+    fn round_wide(&self, places: i32, dropped: i32) -> Option<Self> {
+        let Ok(unneeded) = u32::try_from(dropped - 1) else {
+            let wide = || Self::within_limit(self.wide_at(places)?, places);
+            return self.narrow_at(places).map(|digits| Narrow(digits, places)).or_else(wide);
+        };
+        let tenfold = self.digits() / BigInt::from(10).pow(unneeded.min(2 * MOST_DIGITS as u32));
+        Self::within_limit(&tenfold / 10 + tenfold % 10 / 5, places)
     }
 
     /// The number times 10 to the power of `places`, if that is whole and fits.
@@ -215,13 +225,12 @@ impl Decimal {
     pub fn write(&self, out: &mut Vec<u8>) {
         let (mut buffer, wide);
         let signed = match self {
+            &Narrow(digits, places @ 0..=18) if i64::try_from(digits).is_ok() => {
+                return write_small(digits as i64, places as usize, out);
+            }
             Narrow(digits, _) => {
                 buffer = itoa::Buffer::new();
-                // Sixty-four bits are several times faster.
-                match i64::try_from(*digits) {
-                    Ok(small) => buffer.format(small),
-                    Err(_) => buffer.format(*digits),
-                }
+                buffer.format(*digits)
             }
             Wide(digits, _) => {
                 wide = digits.to_string();
@@ -241,6 +250,31 @@ impl Decimal {
             out.resize(out.len() + self.scale().unsigned_abs() as usize, b'0');
         }
     }
+}
+
+/// Most numbers are small. Copying each of their pieces on its own would cost more than making them.
+#[inline(always)]
+fn write_small(digits: i64, places: usize, out: &mut Vec<u8>) {
+    const END: usize = 24;
+    let (mut text, mut start, mut rest) = ([b'-'; 2 * END], END, digits.unsigned_abs());
+    let mut prepend = |byte| {
+        start -= 1;
+        text[start] = byte;
+    };
+    for place in 0.. {
+        if place == places && places > 0 {
+            prepend(b'.');
+        }
+        prepend(b'0' + (rest % 10) as u8);
+        rest /= 10;
+        if rest == 0 && place >= places {
+            break;
+        }
+    }
+    start -= usize::from(digits < 0);
+    let end = out.len() + END - start;
+    out.extend_from_slice(&text[start..start + END]);
+    out.truncate(end);
 }
 
 /// Long division, in integers of either width. It gives 18 digits, and six more places than `scale`
@@ -272,6 +306,13 @@ where
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_small_number_is_written_as_it_was_read() {
+        for text in ["0", "-0.05", "10.00", "-9223372036854775808", "-9.223372036854775808"] {
+            assert_eq!(shown(&read(text).unwrap()), text);
+        }
+    }
 
     fn read(text: &str) -> Option<Decimal> {
         Decimal::of(Numeral::parse(text.as_bytes())?)
@@ -305,8 +346,10 @@ mod tests {
             let is = |number: Option<Decimal>, text| {
                 number.unwrap().compare(&read(text).unwrap()).is_eq()
             };
+            let mut product = of("-3");
             assert!(
-                is(of("-3").times(&of("11")), "-33") && is(of("-1").divide(&of("-8")), "0.125")
+                is(product.multiply(&of("11")).map(|()| product), "-33")
+                    && is(of("-1").divide(&of("-8")), "0.125")
             );
             assert_eq!(shown(&of("-2").divide(&of("3")).unwrap()), "-0.666666666666666667");
             assert_eq!(

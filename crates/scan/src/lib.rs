@@ -28,6 +28,7 @@ impl Block {
     #[inline(always)]
     pub fn padded(short: &[u8]) -> Self {
         // Two words that may overlap. Copying through memory would stall the load that follows.
+        #[inline(always)]
         fn joined<const N: usize>(short: &[u8]) -> Option<u128> {
             let word = |bytes: &[u8; N]| {
                 bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
@@ -177,6 +178,19 @@ pub fn escape(
     }
 }
 
+/// A copy in which the 26 letters from `first` on have the other case, unless the text is not ASCII.
+#[inline(always)]
+pub fn swap_case(text: &[u8], first: u8) -> Option<Vec<u8>> {
+    let (mut swapped, mut all) = (Vec::with_capacity(text.len() + WIDTH), u8x16::splat(0));
+    for rest in text.chunks(WIDTH) {
+        let block = Block::load(rest, 0).unwrap_or_else(|| Block::padded(rest));
+        let letters = block.between(first, first + 25).0;
+        Block(block.0 ^ (letters & u8x16::splat(0x20))).append(rest.len(), &mut swapped);
+        all |= block.0;
+    }
+    (all.to_bitmask() == 0).then_some(swapped)
+}
+
 #[inline(always)]
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\n' | b'\t' | b'\r')
@@ -196,4 +210,19 @@ pub fn skip_space(bytes: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ascii_letters_change_case_at_any_length() {
+        let all = Vec::from_iter(0..0x80);
+        for text in (0..all.len()).map(|start| &all[start..]) {
+            assert_eq!(swap_case(text, b'a'), Some(text.to_ascii_uppercase()));
+            assert_eq!(swap_case(text, b'A'), Some(text.to_ascii_lowercase()));
+            assert_eq!(swap_case(&[text, "é".as_bytes()].concat(), b'a'), None);
+        }
+    }
 }

@@ -26,9 +26,9 @@ pub fn whole(value: &Value) -> Result<i32> {
 }
 
 #[inline(always)]
-pub fn round<'a>(number: Option<Decimal>, places: Option<&Value>) -> Result<Value<'a>> {
-    let Some(number) = number else { return Ok(Value::Null) };
-    number.round(places.map_or(Ok(0), whole)?).map(Value::Number).ok_or_else(too_many_digits)
+pub fn round<'a>(number: &Decimal, places: &[&Value]) -> Result<Value<'a>> {
+    let places = places.first().copied().map_or(Ok(0), whole)?;
+    number.round(places).map(Value::Number).ok_or_else(too_many_digits)
 }
 
 pub fn number(value: Value, mark: u8) -> Result<Value> {

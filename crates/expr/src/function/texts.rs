@@ -33,17 +33,13 @@ fn part(text: Text, bytes: Range<usize>) -> Value {
     }
 }
 
+/// `first` is the first of the ASCII letters that change.
 #[inline(always)]
-pub fn recase(
-    mut text: Text,
-    of_ascii: fn(&mut [u8]),
-    of_any: fn(&str) -> String,
-) -> Result<Value> {
-    if !text.is_ascii() {
-        return Ok(Value::owned_text(of_any(characters(&text)?)));
+pub fn recase<'a>(text: &[u8], first: u8, of_any: fn(&str) -> String) -> Result<Value<'a>> {
+    match howdah_scan::swap_case(text, first) {
+        Some(ascii) => Ok(Value::owned_text(ascii)),
+        None => Ok(Value::owned_text(of_any(characters(text)?))),
     }
-    of_ascii(text.to_mut());
-    Ok(Value::Text(text))
 }
 
 pub fn trim(text: Text) -> Result<Value> {
