@@ -58,19 +58,19 @@ def small_files(settings: Settings) -> Iterator[Finding]:
         pairs.ratio >= 0.5 and max(cost.mebibytes for cost in pairs.ours) < 128,
     )
 
-    # Writing 2 GB costs the kernel more for each byte than writing a tenth of it does, so the
-    # target is held against a job that reads as much and writes little.
-    for output, pipeline, has_target in [
-        ("an id from each", "xml2json | json2tsv -f doc.@id", True),
-        ("all their JSON", "xml2json", False),
+    # Writing 2 GB costs the kernel more for each byte than writing a tenth of it does, so a job
+    # that reads as much and writes little is shown too.
+    for output, pipeline in [
+        ("an id from each", "xml2json | json2tsv -f doc.@id"),
+        ("all their JSON", "xml2json"),
     ]:
         job = f"howdah convert --map '{pipeline}' --output grown --input"
         pairs = pair(f"{job} {many}", f"{job} {few}", settings.runs)
         yield Finding(
             f"1,000,000 such files against 100,000, writing {output}",
             f"**{1 / pairs.ratio:.1f}×** the cost: {pairs}",
-            "10×" if has_target else "none",
-            1 / pairs.ratio <= 10 or not has_target,
+            "10×",
+            1 / pairs.ratio <= 10,
         )
     run("rm -r ours theirs grown")
 
