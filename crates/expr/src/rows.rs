@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use howdah_record::decimal::Decimal;
-use howdah_record::{Error, Output, Result, check_utf8, quote};
+use howdah_record::{Error, Output, Result, quote};
 
 use crate::expression::{Expression, Scope};
 use crate::field::Field;
@@ -164,7 +164,7 @@ impl<'a, S: Source<'a>> Cursor<'a, '_, S> {
             }
         }
         out.end_row();
-        check_utf8(&out.bytes[start..])
+        out.check_text(start)
     }
 }
 

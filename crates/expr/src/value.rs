@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use howdah_json::{raw, text};
 use howdah_record::decimal::{Decimal, MOST_DIGITS};
 use howdah_record::number::Numeral;
-use howdah_record::{Error, Output, Result, quote};
+use howdah_record::{Cell, Error, Output, Result, quote};
 
 /// In a list that a field gathers or derives. An array of the record's own has no limit.
 pub const MOST_ELEMENTS: usize = 4_000_000;
@@ -176,18 +176,21 @@ impl<'a> Value<'a> {
 
     #[inline(always)]
     pub fn write_cell(&self, out: &mut Output) {
-        if let Self::Json(value) = self
-            && let Some(bytes) = out.escaped_cell()
-        {
-            text::write_cell(value, bytes)
-        } else if let Self::Number(number) = self
-            && let Some(bytes) = out.escaped_cell()
-        {
-            number.write(bytes)
-        } else if let Self::Text(text) = self {
-            out.cell(text)
-        } else {
-            out.cell_or_null(self.text().as_deref())
+        if let Self::Text(text) = self {
+            return out.cell(text);
+        }
+        match (self, out.writer.is_some()) {
+            (Self::Json(value), true) => out.formed_cell(Cell::Json(value)),
+            (Self::Number(_) | Self::List(_), true) => {
+                out.formed_cell(Cell::Json(&self.text().unwrap_or_default()))
+            }
+            (Self::Json(value), _) => {
+                out.escaped_cell().into_iter().for_each(|bytes| text::write_cell(value, bytes))
+            }
+            (Self::Number(number), _) => {
+                out.escaped_cell().into_iter().for_each(|bytes| number.write(bytes))
+            }
+            _ => out.cell_or_null(self.text().as_deref()),
         }
     }
 

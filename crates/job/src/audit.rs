@@ -5,11 +5,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use howdah_record::files::Only;
-use howdah_record::{Account, Error, Finding, Kind, Matching, Result, Severity, Tally, Tolerance};
+use howdah_record::{
+    Account, Error, FileTally, Finding, Kind, Matching, Result, Severity, Tally, Tolerance,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::keep_whole;
-use crate::{Phase, say};
+use crate::{Part, Phase, say, task};
 
 /// What a task cannot say with counters. Most tasks have nothing of the kind.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Report {
     pub findings: Vec<Vec<Finding>>,
     /// Of the phase's join, less what the counters carry.
     pub matching: Matching,
+    /// For the manifest.
+    pub parts: Vec<Part>,
+    pub inputs: Vec<(usize, FileTally)>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -118,6 +123,8 @@ pub struct Summary {
     pub tally: Tally,
     pub shuffled_bytes: u64,
     pub matching: Matching,
+    /// For each map, by the index of the file.
+    pub inputs: BTreeMap<String, Vec<FileTally>>,
     /// Local files.
     pub rejects: Vec<PathBuf>,
 }
@@ -135,6 +142,12 @@ impl Summary {
         self.read += if phase.inputs.is_empty() { 0 } else { totals[0].tally.read() };
         self.tally.written = totals[totals.len() - 1].tally.written;
         phase.join_stage.inspect(|&stage| self.matching.merge(totals[stage].matching.clone()));
+        let mut files = vec![FileTally::default(); phase.inputs.len()];
+        match &mut files[..] {
+            [only] => *only = task::tally_of(&totals),
+            files => totals[0].inputs.drain(..).for_each(|(file, tally)| files[file] += tally),
+        }
+        self.inputs.insert(phase.name.clone(), files);
         phase.next.tolerance.check_total(self.tally.skipped)?;
         Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
         for (index, total) in totals.iter().enumerate() {

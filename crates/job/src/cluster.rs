@@ -11,10 +11,12 @@ use howdah_record::codec::Codec;
 use howdah_record::{Account, Error, Format, Kind, Result};
 
 use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, REPORTS};
-use crate::publish::Parts;
 use crate::staging::Outbox;
 use crate::storage::FILES_A_COMMAND;
-use crate::{Location, Phase, Plan, Report, Run, Verdict, audit, client, staging, survey};
+use crate::{
+    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, client, publish, staging,
+    survey,
+};
 
 /// A task that fetches its own files costs two JVMs, which a few small blocks would not repay.
 const LEAST_BATCH: u64 = 32 << 20;
@@ -29,6 +31,9 @@ struct Cluster<'a> {
 
 /// A Hadoop job's map and its reduce. With no map, the mapper only copies.
 type Phases<'a> = [Option<&'a Phase>; 2];
+
+/// A job's output folder, and the parts that its tasks have reported.
+pub type Output = (Location, Vec<Part>);
 
 /// A Hadoop job that has run.
 struct Outcome {
@@ -51,17 +56,17 @@ pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
         reduces = &reduces[usize::from(has_shared)..];
     }
     for reduce in reduces {
-        let inputs = outputs.iter().map(Location::uri).collect();
+        let inputs = outputs.iter().map(|(folder, _)| folder.uri()).collect();
         let outcome = cluster.submit([None, Some(reduce)], 0, &[], Reading::Lines(inputs))?;
         outputs = cluster.conclude([None, Some(reduce)], vec![outcome])?;
     }
-    staging::gather(cluster.run, &outputs)
+    staging::gather(cluster.run, outputs)
 }
 
 impl Cluster<'_> {
     /// Gives the output folders, and whether the first reduce shared the map's job, as it does if
     /// there is only one. The audit may replan files, and the map then starts again.
-    fn map(&mut self, mut map: Phase) -> Result<(Vec<Location>, bool)> {
+    fn map(&mut self, mut map: Phase) -> Result<(Vec<Output>, bool)> {
         let split_size = staging::split_size(self.run, &map)?;
         survey::find_splits(self.run, &mut map, split_size, true)?;
         let outbox = Outbox::new(self.run, &self.staging, &map.name)?;
@@ -122,13 +127,26 @@ impl Cluster<'_> {
         let [map, reduce] = phases.map(Option::<&Phase>::cloned);
         let last_reduce = self.plan.reduces.last().map(|last| &last.name);
         let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
+        let is_result = !feeds_another_job && self.plan.finish.is_none();
+        let part_prefix =
+            if is_result { publish::part_prefix(run) } else { publish::PART_PREFIX.into() };
+        let is_itemised = run.destination.folder.is_some() || !folder.is_remote();
         let settings = run.options.engine.settings.clone();
         let inputs =
             map.iter().flat_map(|map| files.iter().map(|&index| (index, &map.inputs[index])));
         let split_files = inputs.filter(|(_, file)| file.split.is_some());
         let split_files = split_files.map(|(index, file)| (index, file.clone())).collect();
-        let assignment =
-            Assignment { map, reduce, split_files, pass, feeds_another_job, folder, settings };
+        let assignment = Assignment {
+            map,
+            reduce,
+            split_files,
+            pass,
+            feeds_another_job,
+            part_prefix,
+            is_itemised,
+            folder,
+            settings,
+        };
         fs::write(run.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(&assignment)?)?;
         let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
         let has_own_parts = assignment.has_own_parts();
@@ -137,7 +155,10 @@ impl Cluster<'_> {
 
         let counters = log::counters(&log).unwrap_or_default();
         let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());
-        let mut reports = fetch_reports(run, Some(&reports).filter(|_| has_failed || expected > 0));
+        // Hadoop drops the counters of a reducer that had no input, but not its part.
+        let may_have_reports =
+            has_failed || expected > 0 || is_itemised && !run.options.engine.dry_run;
+        let mut reports = fetch_reports(run, Some(&reports).filter(|_| may_have_reports));
         let failed = reports.extract_if(.., |report| report.failed_attempt.is_some());
         let last_failed = failed.max_by_key(|report| report.failed_attempt).filter(|_| has_failed);
         last_failed.and_then(|report| report.problem).map_or(Ok(()), Err)?;
@@ -157,7 +178,7 @@ impl Cluster<'_> {
     }
 
     /// Judges phases whose jobs have all run, and takes their rejects out of the output.
-    fn conclude(&mut self, phases: Phases, mut jobs: Vec<Outcome>) -> Result<Vec<Location>> {
+    fn conclude(&mut self, phases: Phases, mut jobs: Vec<Outcome>) -> Result<Vec<Output>> {
         jobs.iter().find_map(|job| job.failure.clone()).map_or(Ok(()), Err)?;
         for phase in phases.into_iter().flatten().filter(|_| !self.run.options.engine.dry_run) {
             let accounts = jobs.iter_mut().map(|job| job.accounts(phase)).collect::<Result<_>>()?;
@@ -170,7 +191,9 @@ impl Cluster<'_> {
             }
             self.run.summary.shuffled_bytes += log::shuffled_bytes(&job.log);
         }
-        Ok(jobs.into_iter().map(|job| job.output).collect())
+        let parts =
+            |reports: Vec<Report>| reports.into_iter().flat_map(|report| report.parts).collect();
+        Ok(jobs.into_iter().map(|job| (job.output, parts(job.reports))).collect())
     }
 }
 
@@ -196,6 +219,8 @@ impl Outcome {
             for report in reports.clone().filter(|_| phase.join_stage == Some(index)) {
                 account.matching.merge(report.matching.clone());
             }
+            account.inputs =
+                reports.clone().filter(|_| index == 0).flat_map(|it| it.inputs.clone()).collect();
             let found = reports.filter_map(|report| report.findings.get(index));
             account.findings = found.flatten().cloned().collect();
             account.clashes = phase.stage(index, None)?.map_or(Vec::new(), |s| s.reader.clashes());

@@ -1,5 +1,6 @@
 //! What Hadoop starts as the mapper or the reducer.
 
+use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::Path;
 
@@ -15,8 +16,9 @@ use howdah_record::{
 use howdah_tools::Progress;
 use serde::{Deserialize, Serialize};
 
+use crate::publish::PART_PREFIX;
 use crate::task::{self, Intake, Sink, Task};
-use crate::{InputFile, Location, Phase, Report, Storage, audit};
+use crate::{InputFile, Location, Phase, Report, Storage, audit, parts};
 
 pub const ASSIGNMENT_FILE: &str = "assignment.json";
 /// Counters besides the stages' own.
@@ -34,6 +36,10 @@ pub struct Assignment {
     /// Which of the map's jobs this is, from 0.
     pub pass: usize,
     pub feeds_another_job: bool,
+    /// What the names of its parts start with.
+    pub part_prefix: String,
+    /// The client needs to hear of each part and each input file.
+    pub is_itemised: bool,
     /// The job's own folder, for its output and its reports.
     pub folder: Location,
     /// The user's `-D`.
@@ -54,11 +60,17 @@ impl Assignment {
     }
 
     /// Tasks write their parts themselves where Hadoop would change a CR or a leading U+FEFF in
-    /// them, throw away the count of 0 from a reducer with no input, or give two passes' parts one
-    /// name. On a mounted file system that is also much the cheaper way.
+    /// them, throw away the count of 0 from a reducer with no input, or give a part another name than
+    /// it needs. On a mounted file system that is also much the cheaper way.
     pub fn has_own_parts(&self) -> bool {
         let is_plain = self.last().ends_with_ours() && self.last().output().format != Format::Csv;
-        !is_plain || self.feeds_another_job || self.pass > 0 || !self.folder.is_remote()
+        let has_usual_name = self.part_prefix == PART_PREFIX && self.last().extension().is_empty();
+        !is_plain
+            || !has_usual_name
+            || self.last().is_partitioned()
+            || self.feeds_another_job
+            || self.pass > 0
+            || !self.folder.is_remote()
     }
 }
 
@@ -72,7 +84,7 @@ struct Attempt<'a> {
 
 pub fn run(shipped: &Path) -> Result<()> {
     let shipped = &std::path::absolute(shipped)?;
-    let job: Assignment = serde_json::from_slice(&std::fs::read(shipped.join(ASSIGNMENT_FILE))?)?;
+    let job: Assignment = serde_json::from_slice(&fs::read(shipped.join(ASSIGNMENT_FILE))?)?;
     let phase = job.map.as_ref().filter(|_| !hadoop::is_reducer()).unwrap_or(job.last());
     let storage = &Storage(Hadoop::new(&job.settings, true));
     let id = required_setting("mapreduce.task.attempt.id")?;
@@ -89,7 +101,9 @@ pub fn run(shipped: &Path) -> Result<()> {
         (report.failed_attempt, report.problem) = (Some(number), Some(error.clone()));
     }
     let has_findings = report.findings.iter().any(|found| !found.is_empty())
-        || report.matching != Matching::default();
+        || report.matching != Matching::default()
+        || !report.parts.is_empty()
+        || !report.inputs.is_empty();
     if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
         file.append(&serde_json::to_vec(&report)?)?;
@@ -105,20 +119,45 @@ impl Attempt<'_> {
         // Only what lands in this folder is committed exactly once.
         let folder = Location::parse(&required_setting("mapreduce.task.output.dir")?);
         let pass = if job.pass == 0 { String::new() } else { format!("{}-", job.pass) };
-        let part = storage.create(folder.join(&format!("part-{pass}{task:05}")));
+        let name = format!("{}{pass}{task:05}{}", job.part_prefix, phase.extension());
+        let part = storage.create(folder.join(&name));
         let rejects = storage.create(folder.join(&format!("_rejects-{}-{task:05}", phase.name)));
-        let sink: Sink = match phase.name == job.last().name && job.has_own_parts() {
-            // Hadoop drops one byte order mark from a file that it reads, which must not be data.
-            true if job.feeds_another_job => Box::new(part.append(BOM).map(|()| &part)?),
-            // Even an empty result has one part.
-            true if task == 0 => Box::new(part.append(b"").map(|()| &part)?),
-            true => Box::new(&part),
-            false => Box::new(howdah_tools::stdout()?),
+        // An upload costs a JVM, so the parts of all the partitions go in one.
+        let partitions = phase.is_partitioned().then(tempfile::tempdir).transpose()?;
+        let own_name = folder.uri().rsplit('/').next().unwrap_or_default().to_owned();
+        let is_last = phase.name == job.last().name;
+        let create = |partition: &str, _| -> Result<Sink> {
+            Ok(match (&partitions, &folder) {
+                (Some(_), Location::Local(folder)) => {
+                    Box::new(create_file(&folder.join(partition), &name)?)
+                }
+                (Some(local), _) => {
+                    Box::new(create_file(&local.path().join(&own_name).join(partition), &name)?)
+                }
+                _ if !is_last || !job.has_own_parts() => Box::new(howdah_tools::stdout()?),
+                // Hadoop drops one byte order mark from a file that it reads, which must not be data.
+                _ => Box::new(
+                    part.append(if job.feeds_another_job { BOM } else { b"" }).map(|()| &part)?,
+                ),
+            })
         };
         let supply = Box::new(|intake: &mut Intake| self.supply(job, intake));
-        let ran = Task { phase, shipped, rejects: &rejects }.run(supply, sink);
+        let ran = parts::write(phase, &create, |sink| {
+            Task { phase, shipped, rejects: &rejects }.run(supply, sink)
+        });
         match ran.map_err(|problem| task::blame(problem, &self.files)) {
-            Ok(mut accounts) => {
+            Ok((mut accounts, mut parts)) => {
+                parts.iter_mut().for_each(|part| part.path += &name);
+                if job.is_itemised {
+                    self.report.parts =
+                        if is_last && !job.feeds_another_job { parts } else { Vec::new() };
+                    // The counters say all that there is to say of a job's only file.
+                    let inputs = accounts[0]
+                        .inputs
+                        .drain(..)
+                        .filter(|_| phase.provenance == Provenance::OneOfMany);
+                    self.report.inputs = inputs.collect();
+                }
                 self.counters.pool(&phase.name, &mut accounts);
                 if let Some(own) = phase.join_stage.map(|stage| accounts[stage].matching.clone()) {
                     // On a cluster a report costs a JVM, which a count of held rows is not worth.
@@ -142,6 +181,12 @@ impl Attempt<'_> {
                 io::copy(&mut io::stdin().lock(), &mut io::sink())?;
             }
         }
+        if let Some(local) =
+            partitions.filter(|local| folder.is_remote() && local.path().join(&own_name).exists())
+        {
+            storage.fs(&["-mkdir", "-p", &folder.uri()])?;
+            storage.upload(&local.path().join(own_name), &folder)?;
+        }
         part.close().and(rejects.close())
     }
 
@@ -160,7 +205,7 @@ impl Attempt<'_> {
             self.counters.add(COVERAGE, audit::coverage(index, 0..file.size));
         }
         self.files = batch.files;
-        task::files(phase, &self.files, self.storage, &progress)(intake)
+        task::files(phase, (batch.first, &self.files), self.storage, &progress)(intake)
     }
 
     fn read_split(
@@ -190,8 +235,14 @@ impl Attempt<'_> {
         self.counters.add(COVERAGE, audit::coverage(index, covered.take().unwrap_or_default()));
         let open_end = (stop.context.is_some(), stop.complete);
         self.report.open_end = (stop.ending == Ending::Unknown).then_some(open_end);
-        Ok(task::one_piece())
+        Ok(task::one_piece(index, &stop))
     }
+}
+
+fn create_file(folder: &Path, name: &str) -> Result<File> {
+    fs::create_dir_all(folder)
+        .and_then(|()| File::create(folder.join(name)))
+        .map_err(Error::writing)
 }
 
 /// The URI may have gained an authority, and a JVM with no locale sends `?` for what is not ASCII.

@@ -8,13 +8,15 @@ use howdah_record::files::{Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Kind, Result};
 
 use crate::listing::{Listing, stamp};
+use crate::load::{Mode, Table};
 use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;
 
 pub struct Destination {
-    /// `--output`, in which the timestamp names the result's own folder.
+    /// `--into`, or `--output`, in which the timestamp names the result's own folder.
     pub folder: Option<Location>,
+    pub table: Option<Table>,
     /// `--to`: the result, and its rejects.
     pub files: Option<[Target; 2]>,
 }
@@ -30,8 +32,14 @@ pub struct Target {
 
 impl Destination {
     pub fn new(options: &Options, timestamp: &str) -> Result<Self> {
-        let folder = options.output.as_deref().map(Location::parse);
-        let refuse = |problem| Err(Error::usage(problem).about("--output"));
+        let folder = options.folder().map(Location::parse);
+        let refuse = |problem| {
+            Err(Error::usage(problem).about(if options.into.is_some() {
+                "--into"
+            } else {
+                "--output"
+            }))
+        };
         match &folder {
             Some(Location::Remote(uri)) if uri.contains(|c| ",*?[]{}\\".contains(c)) => {
                 return refuse("Hadoop would take , * ? [ ] { } and \\ in it for a pattern");
@@ -45,11 +53,23 @@ impl Destination {
         let name = name.map(|to| to.replace("{timestamp}", timestamp));
         let target = |name: &str, suffix| Target::new(format!("{name}{suffix}"), options.overwrite);
         let files = name.map(|to| Result::Ok([target(&to, "")?, target(&to, REJECTS_SUFFIX)?]));
-        Ok(Self { folder, files: files.transpose()? })
+        let table = options.into.as_ref().map(|name| {
+            let folder = match Location::parse(name) {
+                Location::Local(path) => Location::Local(resolved(&path)?),
+                Location::Remote(uri) => Location::Remote(uri.trim_end_matches('/').into()),
+            };
+            let changes = if options.append { Mode::Append } else { Mode::Overwrite };
+            let mode = if options.append || options.overwrite { changes } else { Mode::Create };
+            Result::Ok(Table { name: name.clone(), folder, mode })
+        });
+        Ok(Self { folder, table: table.transpose()?, files: files.transpose()? })
     }
 
     /// A folder on the local destination's file system. Missing parents are made only to publish.
     pub fn landing_parent(&self) -> Option<&Path> {
+        if let Some(Table { folder: Location::Local(table), .. }) = &self.table {
+            return table.parent().map(nearest_existing);
+        }
         match (&self.folder, &self.files) {
             (Some(Location::Local(folder)), _) => Some(nearest_existing(folder)),
             (_, files) => files.as_ref()?[0].path.parent(),
@@ -58,10 +78,14 @@ impl Destination {
 
     /// Refuses a result that this same job would read as input when it is run again.
     pub fn check_outside(&self, listing: &Listing, options: &Options, time: &str) -> Result<()> {
-        let part = self.folder.iter().map(|folder| folder.join(time).join("part-00000"));
+        let part = self.folder.iter().map(|folder| {
+            folder.join(if self.table.is_some() { "" } else { time }).join("part-00000")
+        });
         let file = self.files.iter().map(|[it, _]| (Location::Local(it.path.clone()), it.stamp));
         let results = part.map(|part| (part, None)).chain(file);
-        for ((result, replaced), name) in results.zip(options.output.iter().chain(&options.to)) {
+        for ((result, replaced), name) in
+            results.zip(options.folder().into_iter().chain(options.to.as_deref()))
+        {
             let mut paths = listing.paths.iter();
             let holder = paths.find(|path| would_list(&Location::parse(path), &result) == Ok(true));
             let linked =

@@ -1,17 +1,22 @@
 //! A job: options → survey → plan → engine → audit → publish. docs/architecture.md has the map.
 
+mod announce;
 mod audit;
 mod client;
 mod cluster;
 mod cluster_task;
 mod commands;
 mod destination;
+mod earlier;
 mod foreign;
 mod guess;
 mod janitor;
 mod listing;
+mod load;
 mod local;
+mod manifest;
 mod options;
+mod parts;
 mod phase;
 mod plan;
 mod process;
@@ -25,7 +30,9 @@ mod task;
 
 use audit::{Report, Summary, Verdict};
 use clap::Parser;
+use manifest::Manifest;
 use options::{Options, Script, Verb};
+use parts::{Part, Parts};
 use phase::{Command, Grain, Phase};
 use plan::Plan;
 pub use process::program;

@@ -1,6 +1,7 @@
 //! The files that paths, folders and globs name.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -12,22 +13,26 @@ use bstr::ByteSlice;
 use howdah_hadoop::streaming::split_uri;
 use howdah_record::files::{COLUMNS_FILE, Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Format, Kind, Result, Schema, time, tsv};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::storage::{InputFile, Location, Storage, changed};
+use crate::load::Holding;
+use crate::storage::{InputFile, Location, Storage, changed, listed_uri};
 
 /// A remote listing gives times by the minute, and this leaves room for clocks that differ.
 const JUST_NOW: Duration = Duration::from_secs(180);
 
 type Files = Vec<InputFile>;
+const NANOSECONDS: i64 = 1_000_000_000;
 
 #[derive(Default)]
 pub struct Listing {
     pub paths: Vec<String>,
+    may_be_empty: bool,
     /// Each once, in the order given. The plan shares them.
     pub files: Arc<Vec<InputFile>>,
     /// The files and folders that were left out, other than markers.
     pub hidden: Vec<String>,
+    pub manifests: Vec<InputFile>,
     column_files: Vec<InputFile>,
     /// The remote files that could be written again within their minute, and their exact times.
     fresh: (Vec<InputFile>, Vec<u8>),
@@ -48,15 +53,16 @@ fn by_path(one: &str, other: &str) -> std::cmp::Ordering {
 }
 
 impl Listing {
-    pub fn of(paths: &[String], storage: &Storage) -> Result<Self> {
-        let (mut listing, mut files) = (Self::default(), Vec::new());
+    /// With `may_be_empty`, a folder or a glob need not give any file.
+    pub fn of(paths: &[String], storage: &Storage, may_be_empty: bool) -> Result<Self> {
+        let (mut listing, mut files) = (Self { may_be_empty, ..Self::default() }, Vec::new());
         for path in paths {
             let before = (files.len(), listing.hidden.len());
             match Location::parse(path) {
                 Location::Local(path) => listing.add_local(&path, &mut files)?,
                 Location::Remote(uri) => listing.add_remote(&uri, storage, &mut files)?,
             }
-            if files.len() == before.0 {
+            if files.len() == before.0 && !may_be_empty {
                 let problem = "holds no files, other than those whose names start with _ or .";
                 return Err(Error::usage(format!("{path} {problem}")));
             }
@@ -91,13 +97,22 @@ impl Listing {
             let fate = pattern.fate(relative);
             has_matches |= !matches!(fate, Fate::Outside | Fate::OnTheWay);
             match fate {
-                Fate::Read if !is_folder => files.push(local_file(own)?),
+                Fate::Read if !is_folder => files
+                    .push(local_file(own, entry.as_ref().is_ok_and(DirEntry::path_is_symlink))?),
+                Fate::Marker
+                    if path
+                        .file_name()
+                        .and_then(OsStr::to_str)
+                        .is_some_and(Holding::is_manifest) =>
+                {
+                    self.manifests.push(local_file(own, false)?)
+                }
                 Fate::Read | Fate::OnTheWay if is_folder => {
                     entry.map_err(|error| Error::io(own.display())(error.into()))?;
                     continue;
                 }
                 Fate::Marker if path.ends_with(COLUMNS_FILE) => {
-                    self.column_files.push(local_file(own)?)
+                    self.column_files.push(local_file(own, false)?)
                 }
                 Fate::Hidden => self.hidden.push(own.display().to_string()),
                 _ => {}
@@ -108,7 +123,9 @@ impl Listing {
         }
         self.column_files.sort_by(|one, other| by_path(&one.name, &other.name));
         let absent = Error::new(Kind::Io, "no such file, folder or match").about(given.display());
-        has_matches.then_some(()).ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
+        (has_matches || exists && self.may_be_empty)
+            .then_some(())
+            .ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
     }
 
     /// Hadoop does the matching, and lists the matches to any depth.
@@ -116,13 +133,28 @@ impl Listing {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
         let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
-        for file in storage.fs(&["-ls", "-R", uri]).map_err(advise)?.lines().flat_map(remote_file) {
+        let listed = match storage.fs(&["-ls", "-R", uri]) {
+            Err(error)
+                if self.may_be_empty
+                    && pattern.has_wildcards()
+                    && error.problem.ends_with("No such file or directory") =>
+            {
+                String::new()
+            }
+            listed => listed.map_err(advise)?,
+        };
+        for file in listed.lines().flat_map(remote_file) {
             let names = Path::new(split_uri(&file.name).1).iter();
             let relative: PathBuf = names.skip(pattern.root.iter().count()).collect();
             let is_in_view = pattern.concealment(&relative.with_file_name("")).is_none();
             match pattern.concealment(&relative) {
                 None => files.push(file),
                 Some(Fate::Hidden) => self.hidden.push(file.name),
+                _ if is_in_view
+                    && file.name.rsplit('/').next().is_some_and(Holding::is_manifest) =>
+                {
+                    self.manifests.push(file)
+                }
                 _ if is_in_view && relative.ends_with(COLUMNS_FILE) => self.column_files.push(file),
                 _ => {}
             }
@@ -150,7 +182,11 @@ impl Listing {
     pub fn check_unchanged(&self, storage: &Storage) -> Result<()> {
         let mut remote = Vec::new();
         for uri in self.paths.iter().filter(|path| Location::parse(path).is_remote()) {
-            let listed = Self::default().add_remote(uri, storage, &mut remote);
+            let listed = Self { may_be_empty: true, ..Self::default() }.add_remote(
+                uri,
+                storage,
+                &mut remote,
+            );
             listed.map_err(|gone| gone.about("the input changed"))?;
         }
         let remote =
@@ -192,24 +228,31 @@ fn freshest(files: &[InputFile]) -> Vec<InputFile> {
     remote().filter(|file| Some(file.stamp) == latest).cloned().collect()
 }
 
-fn local_file(path: &Path) -> Result<InputFile> {
+fn local_file(path: &Path, is_link: bool) -> Result<InputFile> {
     let name = path.to_string_lossy().into_owned();
     let metadata = path.metadata().map_err(Error::io(&name))?;
     if !metadata.is_file() {
         let problem = format!("{name} is not a regular file");
         return Err(Error::usage(problem).advise("pipe a stream straight into the tools"));
     }
-    Ok(InputFile::new(name, Location::Local(path.into()), metadata.len(), stamp(metadata)))
+    let path = if is_link { path.canonicalize().map_err(Error::io(&name))? } else { path.into() };
+    let modified_ns =
+        metadata.mtime().saturating_mul(NANOSECONDS).saturating_add(metadata.mtime_nsec());
+    let mut file = InputFile::new(name, Location::Local(path), metadata.len(), stamp(metadata));
+    file.modified_ns = modified_ns;
+    Ok(file)
 }
 
 /// From `-rw-r--r-- 3 user group SIZE DATE TIME URI`. Some stores leave out the user and the
 /// group, so this counts from the URI.
-fn remote_file(line: &str) -> Option<InputFile> {
-    let (facts, uri) = line.split_at(line[..line.find(":/")?].rfind(' ')? + 1);
+pub fn remote_file(line: &str) -> Option<InputFile> {
+    let (facts, uri) = listed_uri(line)?;
     let [.., size, date, time] = Vec::from_iter(facts.split_whitespace())[..] else { return None };
-    let second = time::instant(format!("{date}T{time}").as_bytes())? / 1_000_000_000;
+    let second = time::instant(format!("{date}T{time}").as_bytes())? as i64 / NANOSECONDS;
     let (location, size) = (Location::Remote(uri.into()), size.parse().ok()?);
-    line.starts_with('-').then(|| InputFile::new(uri.into(), location, size, second.max(0) as u64))
+    let mut file = InputFile::new(uri.into(), location, size, second.max(0) as u64);
+    file.modified_ns = second * NANOSECONDS;
+    line.starts_with('-').then_some(file)
 }
 
 #[cfg(test)]
@@ -228,7 +271,7 @@ mod tests {
         }
         let (paths, storage) =
             ([at(""), at("a")], Storage(howdah_hadoop::installation::Hadoop::new(&[], false)));
-        let listing = Listing::of(&paths, &storage).unwrap();
+        let listing = Listing::of(&paths, &storage, false).unwrap();
         assert_eq!(
             Vec::from_iter(listing.files.iter().map(|file| file.name.clone())),
             [at("a"), at("b")]

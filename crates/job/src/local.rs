@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use howdah_record::{Account, Ending, Error, Input, Result, Slice};
@@ -14,7 +14,9 @@ use rayon::prelude::*;
 
 use crate::process::Helper;
 use crate::task::{self, Supply, Task};
-use crate::{InputFile, Location, Phase, Report, Run, Verdict, audit, phase, program, survey};
+use crate::{
+    InputFile, Location, Part, Phase, Report, Run, Verdict, audit, parts, phase, program, survey,
+};
 
 /// A smaller piece is not worth a task, and larger ones would leave cores idle at the end.
 const SPLIT_SIZES: Range<u64> = 8 << 20..512 << 20;
@@ -23,11 +25,11 @@ const SPLIT_SIZES: Range<u64> = 8 << 20..512 << 20;
 /// the input.
 type Work = ((usize, usize), Option<(u64, u64)>);
 
-/// A task's part, the file for its rejects, and its accounts.
-type Done = (PathBuf, PathBuf, Vec<Account>);
+/// A task's parts, the file for its rejects, and its accounts.
+type Done = (Vec<Part>, PathBuf, Vec<Account>);
 
 /// Gives the parts, in the order of the input.
-pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<PathBuf>> {
+pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<Part>> {
     let chosen = run.options.engine.split_size.map(|size| size as u64);
     let split_size = chosen.unwrap_or(even_share(map.inputs.iter().map(phase::effort).sum()));
     survey::find_splits(run, map, split_size, false)?;
@@ -63,8 +65,10 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
     let has_problem = AtomicBool::new(false);
     let run_one = |(files, bytes): Work| {
         let supply = match bytes {
-            None => task::files(map, &map.inputs[files.0..files.1], &run.storage, &progress),
-            Some((start, end)) => piece(&map.inputs[files.0], start..end, &progress),
+            None => {
+                task::files(map, (files.0, &map.inputs[files.0..files.1]), &run.storage, &progress)
+            }
+            Some((start, end)) => piece(map, files.0, start..end, &progress),
         };
         let result = run_task(run, map, supply);
         has_problem.fetch_or(result.is_err(), Relaxed);
@@ -73,18 +77,18 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
     work.into_iter().take_while(|_| !has_problem.load(Relaxed)).par_bridge().map(run_one).collect()
 }
 
-pub fn reduce(run: &mut Run, reduce: &Phase, parts: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn reduce(run: &mut Run, reduce: &Phase, parts: &[Part]) -> Result<Vec<Part>> {
     let mut sort = program("sort");
     sort.env("LC_ALL", "C").args(["--files0-from=-", "-S", "128M", "-T"]).arg(&run.landing);
     let mut sort = Helper::start("sort", &mut sort)?;
     for part in parts {
-        sort.write_all(&[part.as_os_str().as_bytes(), b"\0"].concat())?;
+        sort.write_all(&[part.file.as_os_str().as_bytes(), b"\0"].concat())?;
     }
     run_once(run, reduce, sort)
 }
 
 /// Runs a phase as one task over one stream.
-pub fn run_once(run: &mut Run, phase: &Phase, bytes: impl Read) -> Result<Vec<PathBuf>> {
+pub fn run_once(run: &mut Run, phase: &Phase, bytes: impl Read) -> Result<Vec<Part>> {
     let progress = Progress::of_job(&phase.name, None);
     let done = run_task(run, phase, task::stream(&phase.name, progress.watch(bytes)))?;
     drop(progress);
@@ -92,18 +96,26 @@ pub fn run_once(run: &mut Run, phase: &Phase, bytes: impl Read) -> Result<Vec<Pa
 }
 
 fn run_task(run: &Run, phase: &Phase, supply: Supply) -> Result<Done> {
-    let create = |path: &Path| File::create_new(path);
-    let made = tempfile::Builder::new().prefix("part-").make_in(&run.landing, create);
-    let (output, part) = made.and_then(|made| Ok(made.keep()?)).map_err(Error::writing)?;
-    let rejects = &run.storage.create(Location::Local(part.with_extension("rejects")));
-    let accounts = Task { phase, shipped: &run.shipped, rejects }.run(supply, Box::new(output))?;
-    Ok((part.clone(), part.with_extension("rejects"), accounts))
+    let folder = tempfile::Builder::new()
+        .prefix("task-")
+        .tempdir_in(&run.landing)
+        .map_err(Error::writing)?
+        .keep();
+    let (file, rejects_file) =
+        (|count: usize| folder.join(count.to_string()), folder.join("rejects"));
+    let create =
+        |_: &str, count| Ok(Box::new(File::create(file(count)).map_err(Error::writing)?) as _);
+    let rejects = &run.storage.create(Location::Local(rejects_file.clone()));
+    let task = Task { phase, shipped: &run.shipped, rejects };
+    let (accounts, mut parts) = parts::write(phase, &create, |sink| task.run(supply, sink))?;
+    parts.iter_mut().zip(0..).for_each(|(part, count)| part.file = file(count));
+    Ok((parts, rejects_file, accounts))
 }
 
-fn conclude(run: &mut Run, phase: &Phase, tasks: Vec<Done>) -> Result<Vec<PathBuf>> {
-    let (parts, rejects, accounts): (Vec<_>, Vec<_>, Vec<_>) = tasks.into_iter().collect();
+fn conclude(run: &mut Run, phase: &Phase, tasks: Vec<Done>) -> Result<Vec<Part>> {
+    let (parts, rejects, accounts): (Vec<Vec<_>>, Vec<_>, Vec<_>) = tasks.into_iter().collect();
     run.summary.rejects.extend(rejects.into_iter().filter(|file: &PathBuf| file.exists()));
-    run.summary.add(phase, accounts).map(|()| parts)
+    run.summary.add(phase, accounts).map(|()| parts.concat())
 }
 
 /// The split size that gives each core the same number of tasks.
@@ -119,14 +131,21 @@ fn open_at(file: &InputFile, offset: u64) -> io::Result<File> {
     stored.seek(SeekFrom::Start(offset)).map(|_| stored)
 }
 
-fn piece<'a>(file: &'a InputFile, bytes: Range<u64>, progress: &'a Progress) -> Supply<'a> {
+fn piece<'a>(
+    map: &'a Phase,
+    index: usize,
+    bytes: Range<u64>,
+    progress: &'a Progress,
+) -> Supply<'a> {
     Box::new(move |intake| {
+        let file = &map.inputs[index];
         let stored = file.exactly(open_at(file, bytes.start)?, bytes.end - bytes.start);
         let ending = if bytes.end < file.size { Ending::Split } else { Ending::File };
         let stored = Slice(progress.watch(stored), ending);
         let guess = file.split.as_ref().map(|split| &split.context);
         let offset = (bytes.start > 0).then_some(bytes.start);
-        intake(Input::piece(&file.name, stored, offset, guess)).map(|_| task::one_piece())
+        intake(Input::piece(&file.name, stored, offset, guess))
+            .map(|stop| task::one_piece(index, &stop))
     })
 }
 

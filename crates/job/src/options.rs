@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
+use howdah_record::codec::{Codec, has_ending};
+use howdah_record::{Dialect, Error};
 use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
 use howdah_write::Root;
 
@@ -133,7 +135,8 @@ struct Sides {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("destination").args(["output", "to"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("destination").args(["output", "to", "into"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("replaceable").args(["to", "into"]))]
 pub struct Options {
     #[arg(skip)]
     pub verb: &'static str,
@@ -169,11 +172,23 @@ pub struct Options {
     /// Write one local file, complete or not at all; {timestamp} is filled in, and - is stdout
     #[arg(long, value_name = "FILE", value_parser = Text::new(), help_heading = "Output")]
     pub to: Option<String>,
-    /// Replace that file if it exists
-    #[arg(long, requires = "to", help_heading = "Output")]
+    /// Write exactly this folder, as a table that later runs may replace or add to
+    #[arg(long, value_name = "DIR", value_parser = Text::new(), conflicts_with = "output", help_heading = "Output")]
+    pub into: Option<String>,
+    /// Replace the file of --to, or the table of --into, or those of its partitions that the job writes
+    #[arg(long, requires = "replaceable", help_heading = "Output")]
     pub overwrite: bool,
+    /// Add to the table of --into the records of the files that it has not had yet
+    #[arg(long, requires = "into", conflicts_with_all = ["overwrite", "to", "output"], help_heading = "Output")]
+    pub append: bool,
+    /// Write a folder COLUMN=VALUE for each value of these columns, as Hive does
+    #[arg(long, value_name = "COLUMNS", conflicts_with_all = ["to", "header", "root"], help_heading = "Output")]
+    pub partition_by: Vec<String>,
+    /// Compress the parts of a text dialect; a --to that ends in .gz, .zst or .parquet needs no flag
+    #[arg(long, value_name = "CODEC", help_heading = "Output")]
+    compress: Option<Compression>,
     /// Put this root element, which may have attributes, round the nodes
-    #[arg(long, value_name = "TAG", conflicts_with_all = ["header", "dialect"], help_heading = "Output")]
+    #[arg(long, value_name = "TAG", conflicts_with_all = ["header", "dialect", "types"], help_heading = "Output")]
     pub root: Option<Root>,
     #[command(flatten)]
     pub table: TableFlags,
@@ -214,6 +229,12 @@ pub enum Strategy {
     Auto,
     Broadcast,
     Shuffle,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Compression {
+    Gzip,
+    Zstd,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -259,8 +280,45 @@ impl Options {
         }
     }
 
+    /// `is_packed` says that the pipeline's last command has compressed the result itself.
+    pub fn codec(&self, is_packed: bool) -> howdah_record::Result<Codec> {
+        let named = self
+            .to
+            .as_deref()
+            .map(Codec::by_name)
+            .filter(|it| matches!(it, Codec::Gzip | Codec::Zstd));
+        let chosen = self
+            .compress
+            .map(|it| if let Compression::Gzip = it { Codec::Gzip } else { Codec::Zstd });
+        match (chosen, named.filter(|_| !is_packed)) {
+            (Some(chosen), Some(named)) if chosen != named => {
+                Err(Error::usage("--compress and the name of --to differ"))
+            }
+            (chosen, named) => Ok(chosen.or(named).unwrap_or_default()),
+        }
+    }
+
+    /// The dialect that the flags or the name of `--to` ask for.
+    pub fn dialect(&self) -> howdah_record::Result<Option<Dialect>> {
+        match (self.table.dialect, self.to.as_ref().is_some_and(|to| has_ending(to, ".parquet"))) {
+            (None | Some(Dialect::Parquet), true) => Ok(Some(Dialect::Parquet)),
+            (_, true) => Err(Error::usage("--dialect and the name of --to differ")),
+            (dialect, false) => Ok(dialect),
+        }
+    }
+
+    /// The folder that the user named for the result.
+    pub fn folder(&self) -> Option<&str> {
+        self.output.as_deref().or(self.into.as_deref())
+    }
+
     pub fn runs_on_hadoop(&self) -> bool {
-        let mut paths = self.sources.iter().flat_map(|source| &source.paths).chain(&self.output);
+        let mut paths = self
+            .sources
+            .iter()
+            .flat_map(|source| &source.paths)
+            .chain(&self.output)
+            .chain(&self.into);
         let has_uri = paths.any(|path| path.contains("://") || path.starts_with("file:/"));
         self.engine.engine.map_or(has_uri, |name| name == EngineName::Hadoop)
     }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use howdah_record::files::{Only, Unpacker, is_named_as_packed};
-use howdah_record::{Error, Finding, Format, Provenance, Result, SMALL_FILE, Schema, columns};
+use howdah_record::codec::Codec;
+use howdah_record::{Dialect, Error, Finding, Format, Provenance, Result, RowForm, SMALL_FILE, Schema, columns};
 use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,8 @@ pub struct Phase {
     pub stages: Vec<(Command, Setting)>,
     /// For the stage that would come next, so its `input` is what the phase writes.
     pub next: Setting,
+    /// Of its parts.
+    pub codec: Codec,
     /// The stage that does the driver's own join, or tags its rows.
     pub join_stage: Option<usize>,
     /// The first stage's columns, if the first rows of the input name them.
@@ -77,6 +80,12 @@ impl Phase {
 
     pub fn push(&mut self, command: Command) -> Result<()> {
         let setting = self.next.clone();
+        if setting.input.form.as_ref().is_some_and(|form| form.dialect == Dialect::Parquet) {
+            return Error::refusal(
+                "nothing in a job can follow a stage that writes Parquet",
+                "give --dialect to the driver",
+            );
+        }
         self.next.input = match &command {
             Command::Ours(words) => self.admit_ours(words)?,
             Command::Foreign(foreign) => self.admit_foreign(&foreign.program)?,
@@ -97,10 +106,10 @@ impl Phase {
             let problem = format!("with --stateless, {program} would run once for each split");
             return Error::refusal(problem, "move it to --finish");
         }
-        let Schema { format, columns, root } = self.output().clone();
+        let Schema { format, columns, root, .. } = self.output().clone();
         let keeps = KEEP_ROWS.contains(&program);
         let format = if keeps && format == Format::Rows { format } else { Format::Unknown };
-        Ok(Schema { format, columns: columns.filter(|_| keeps), root })
+        Ok(Schema { root, ..Schema::of(format, columns.filter(|_| keeps)) })
     }
 
     fn admit_ours(&mut self, words: &[String]) -> Result<Schema> {
@@ -147,6 +156,24 @@ impl Phase {
     pub fn foreign(&self) -> impl Iterator<Item = (usize, &Foreign)> {
         let commands = self.stages.iter().map(|(command, _)| command.foreign());
         commands.enumerate().filter_map(|(index, foreign)| Some((index, foreign?)))
+    }
+
+    /// The form and the names that the driver has asked of the last stage.
+    pub fn table(&self) -> Option<&(RowForm, Option<Vec<String>>)> {
+        self.stages.last()?.1.table.as_ref()
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        self.table().is_some_and(|(form, _)| !form.partition_by.is_empty())
+    }
+
+    pub fn is_parquet(&self) -> bool {
+        self.table().is_some_and(|(form, _)| form.dialect == Dialect::Parquet)
+    }
+
+    /// What the names of its parts end with.
+    pub fn extension(&self) -> &'static str {
+        if self.is_parquet() { ".parquet" } else { self.codec.extension() }
     }
 
     pub fn ends_with_ours(&self) -> bool {

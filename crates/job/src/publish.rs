@@ -5,27 +5,23 @@ use std::io::{self, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
-use howdah_record::files::{COLUMNS_FILE, REJECTS_FILE, TEMPORARY_PREFIX};
-use howdah_record::{Error, Format, Output, Result, Schema, Tally, tsv};
-use howdah_write::{Dialect, HiveData, check_document, hive_table};
+use howdah_record::files::{COLUMNS_FILE, MANIFEST_FILE, REJECTS_FILE, TEMPORARY_PREFIX};
+use howdah_record::{Dialect, Error, Kind, Output, Result, RowForm, tsv};
+use howdah_write::check_document;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::destination::{Target, resolved};
-use crate::{Location, Phase, Plan, Run, Summary, say, staging};
+use crate::announce::announce;
+use crate::destination::Target;
+use crate::manifest::{Layout, Loaded};
+use crate::survey::Survey;
+use crate::{Location, Manifest, Part, Parts, Plan, Run, parts, staging};
 
-pub enum Parts {
-    Local(Vec<PathBuf>),
-    /// A folder in the run's staging, named by the timestamp.
-    Remote(String),
-}
+pub const PART_PREFIX: &str = "part-";
 
-impl Parts {
-    pub fn fetch(&self, run: &Run) -> Result<Vec<PathBuf>> {
-        match self {
-            Self::Local(parts) => Ok(parts.clone()),
-            Self::Remote(uri) => run.storage.fetch(&Location::parse(uri), "part-", &run.landing),
-        }
-    }
+/// In a table, the parts of different runs must differ in name.
+pub fn part_prefix(run: &Run) -> String {
+    let stamp = run.destination.table.as_ref().map(|_| format!("{}-", run.script.timestamp));
+    format!("{PART_PREFIX}{}", stamp.unwrap_or_default())
 }
 
 /// Makes one file of a head and the parts. They are used up, so that little room is needed.
@@ -42,24 +38,36 @@ pub fn join(parts: &[PathBuf], head: &[u8], path: PathBuf) -> Result<PathBuf> {
     write().map_err(Error::writing).map(|()| path)
 }
 
-pub fn publish(run: &Run, plan: &Plan, mut parts: Parts) -> Result<()> {
+pub fn copy_all(files: &[&Path], path: &Path) -> Result<()> {
+    let mut whole = File::create(path).map_err(Error::writing)?;
+    files
+        .iter()
+        .try_for_each(|file| io::copy(&mut File::open(file)?, &mut whole).map(drop))
+        .map_err(Error::writing)
+}
+
+pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Result<()> {
     let Run { options, destination, landing, summary, .. } = run;
-    let schema = plan.phases().last().map(Phase::output).cloned().unwrap_or_default();
     let rejects = || join(&summary.rejects, b"", landing.join(REJECTS_FILE));
     let rejects = (!summary.rejects.is_empty()).then(rejects).transpose()?;
-    let ((head, tail), whole) = (frame(run, plan, &schema)?, landing.join("whole"));
-    if !head.is_empty() || options.to.is_some() {
-        join(&parts.fetch(run)?, &head, whole.clone())?;
-        File::options().append(true).open(&whole)?.write_all(&tail).map_err(Error::writing)?;
-        if plan.root.is_some() && plan.phases().any(|phase| phase.foreign().next().is_some()) {
-            check_document("the result", BufReader::new(File::open(&whole)?))?;
-        }
-        parts = Parts::Local(vec![whole.clone()]);
+    let (frame, whole) = (frame(run, plan)?, landing.join("whole"));
+    if frame.is_some() || options.to.is_some() {
+        merge(plan, &parts::files(parts.fetch(run)?), frame.unwrap_or_default(), &whole)?;
+        let file = if options.to.is_some() && destination.folder.is_some() {
+            landing.join("copy")
+        } else {
+            whole.clone()
+        };
+        let bytes = if file == whole { whole.metadata()?.len() } else { fs::copy(&whole, &file)? };
+        parts = Parts::Local(vec![Part {
+            file,
+            bytes,
+            rows: summary.tally.written,
+            ..Part::default()
+        }]);
     }
-    if let Some(output) = &destination.folder {
-        let copy = options.to.as_ref().map(|_| fs::copy(&whole, landing.join("copy")));
-        parts = copy.transpose()?.map_or(parts, |_| Parts::Local(vec![landing.join("copy")]));
-        publish_folder(run, output, parts, &schema)?;
+    if let Some(folder) = &destination.folder {
+        publish_folder(run, (plan, survey), folder, parts, rejects.as_deref())?;
     }
     if let Some(targets) = &destination.files {
         publish_files(targets, &whole, rejects.as_deref())?;
@@ -68,51 +76,152 @@ pub fn publish(run: &Run, plan: &Plan, mut parts: Parts) -> Result<()> {
         let failure = failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         failure.map(Error::writing).map_or(Ok(()), Err)?;
     }
-    announce(run, &schema)
+    announce(run, plan.result().output())
 }
 
 /// What stands before and after the records: a root's tags, or a header.
-fn frame(run: &Run, plan: &Plan, schema: &Schema) -> Result<(Vec<u8>, Vec<u8>)> {
+fn frame(run: &Run, plan: &Plan) -> Result<Option<[Vec<u8>; 2]>> {
     if let Some(root) = &plan.root {
         let opening = run.script.opening.replace("{tag}", &root.tag);
-        return Ok((opening.into(), run.script.closing.replace("{name}", &root.name).into()));
+        return Ok(Some([opening.into(), run.script.closing.replace("{name}", &root.name).into()]));
     }
-    let (mut header, table) = (Vec::new(), run.options.table);
+    let Some((form, Some(names))) = plan.result().table().filter(|_| run.options.table.header)
+    else {
+        return Ok(None);
+    };
+    let mut header = Vec::new();
     let mut out = Output::new(&mut header);
-    (out.wants_header, out.writer) = (table.header, table.dialect.and_then(Dialect::writer));
-    out.name_columns(schema.columns.as_deref().unwrap_or_default())?;
+    (out.wants_header, out.writer) = (true, howdah_write::row_writer(form));
+    out.name_columns(names)?;
     drop(out);
-    Ok((header, Vec::new()))
+    Ok(Some([header, Vec::new()]))
 }
 
-fn publish_folder(run: &Run, output: &Location, parts: Parts, schema: &Schema) -> Result<()> {
-    let (timestamp, local) = (&run.script.timestamp, run.landing.join(&run.script.timestamp));
-    fs::create_dir_all(&local).and_then(|()| fs::write(local.join("_SUCCESS"), ""))?;
-    let rejects = Some(run.landing.join(REJECTS_FILE)).filter(|file| file.exists());
-    rejects.map(|rejects| fs::copy(rejects, local.join(REJECTS_FILE))).transpose()?;
-    let is_plain = matches!(schema.format, Format::Rows | Format::Unknown);
-    if let Some(names) = schema.columns.as_ref().filter(|_| is_plain) {
-        fs::write(local.join(COLUMNS_FILE), tsv::join_names(names) + "\n")?;
+/// Makes one file of the result. Compressed streams may simply follow each other.
+fn merge(plan: &Plan, parts: &[PathBuf], frame: [Vec<u8>; 2], whole: &Path) -> Result<()> {
+    if plan.result().is_parquet() && parts.len() > 1 {
+        return howdah_parquet::concatenate(parts, &File::create(whole).map_err(Error::writing)?);
     }
-    if !matches!((output, &parts), (Location::Remote(_), Parts::Remote(_))) {
-        let parts = parts.fetch(run)?;
+    let codec = plan.result().codec;
+    let pack = |text: Vec<u8>| match text.is_empty() {
+        true => Ok(text),
+        false => codec
+            .packer(Vec::new())
+            .and_then(|mut packer| packer.write_all(&text).and(packer.finish())),
+    };
+    let [head, tail] = frame.map(pack);
+    join(parts, &head?, whole.into())?;
+    File::options().append(true).open(whole)?.write_all(&tail?).map_err(Error::writing)?;
+    if plan.root.is_some() && plan.phases().any(|phase| phase.foreign().next().is_some()) {
+        check_document("the result", BufReader::new(codec.unpack(File::open(whole)?)?))?;
+    }
+    Ok(())
+}
+
+/// The manifest of a run that has made no part yet.
+pub fn planned(plan: &Plan, survey: &Survey) -> Result<Manifest> {
+    let mut manifest = Manifest::default();
+    manifest.layout = Layout::of(plan.result().output())?;
+    manifest.only = survey.maps.iter().flat_map(|(map, _)| map.only.concat()).collect();
+    Ok(manifest)
+}
+
+fn publish_folder(
+    run: &Run,
+    (plan, survey): (&Plan, &Survey),
+    folder: &Location,
+    mut parts: Parts,
+    rejects: Option<&Path>,
+) -> Result<()> {
+    let mut manifest = planned(plan, survey)?;
+    if !(folder.is_remote() && matches!(parts, Parts::Remote(..))) {
+        let (mut local, prefix) = (parts.fetch(run)?, part_prefix(run));
         // Enough digits that the names sort as the numbers do.
-        let digits = parts.len().to_string().len().max(5);
-        for (number, part) in parts.iter().enumerate() {
-            fs::rename(part, local.join(format!("part-{number:0digits$}")))?;
+        let (digits, extension) = (local.len().to_string().len().max(5), plan.result().extension());
+        for (number, part) in local.iter_mut().enumerate() {
+            part.path = format!("{}{prefix}{number:0digits$}{extension}", part.folder());
         }
+        parts = Parts::Local(local);
     }
-    // A move fails if a folder of that name holds anything, so two runs cannot share one.
+    let (Parts::Local(listed) | Parts::Remote(_, listed)) = &parts;
+    (manifest.parts, manifest.has_rejects) = (listed.clone(), rejects.is_some());
+    for (side, ((map, _), listing)) in survey.maps.iter().zip(&survey.listings).enumerate() {
+        let inputs = Loaded::all(&listing.files).zip(&run.summary.inputs[&map.name]);
+        let is_right_side = side == 1;
+        manifest.inputs.extend(inputs.map(|(input, it)| Loaded {
+            records: it.records,
+            rejected: it.rejected,
+            is_right_side,
+            ..input
+        }));
+    }
+    let (rows, written) =
+        (manifest.parts.iter().map(|part| part.rows).sum::<u64>(), run.summary.tally.written);
+    if rows != written {
+        return Err(Error::new(
+            Kind::Io,
+            format!("the tasks wrote {written} rows, but their parts have {rows}"),
+        ));
+    }
+    match &run.destination.table {
+        Some(table) => table.commit(run, manifest, parts, rejects),
+        None => publish_run(run, folder, &manifest, parts, rejects),
+    }
+}
+
+/// Moves local parts into a new folder, under their final names.
+pub fn assemble(run: &Run, parts: &[Part]) -> Result<PathBuf> {
+    let folder = run.landing.join(&run.script.timestamp);
+    let place = |part: &Part| {
+        fs::create_dir_all(folder.join(part.folder()))?;
+        fs::rename(&part.file, folder.join(&part.path))
+    };
+    fs::create_dir_all(&folder)
+        .and_then(|()| parts.iter().try_for_each(place))
+        .map_err(Error::writing)?;
+    Ok(folder)
+}
+
+/// Writes the files of a result's folder other than its parts.
+pub fn describe(folder: &Path, manifest: &Manifest, rejects: &[&Path]) -> Result<()> {
+    let Layout { dialect, header, columns, partition_by, .. } = &manifest.layout;
+    let form = RowForm {
+        dialect: dialect.unwrap_or(Dialect::Csv),
+        header: *header,
+        partition_by: partition_by.clone(),
+        types: Vec::new(),
+    };
+    if let Some(names) = columns.as_ref().filter(|_| form == RowForm::default()) {
+        fs::write(folder.join(COLUMNS_FILE), tsv::join_names(names) + "\n")?;
+    }
+    if !rejects.is_empty() {
+        copy_all(rejects, &folder.join(REJECTS_FILE))?;
+    }
+    manifest.write(&folder.join(MANIFEST_FILE))?;
+    fs::write(folder.join("_SUCCESS"), "").map_err(Error::writing)
+}
+
+/// A move fails if a folder of that name holds anything, so two runs cannot share one.
+fn publish_run(
+    run: &Run,
+    output: &Location,
+    manifest: &Manifest,
+    parts: Parts,
+    rejects: Option<&Path>,
+) -> Result<()> {
+    let local = assemble(run, if let Parts::Local(parts) = &parts { parts } else { &[] })?;
+    describe(&local, manifest, rejects.as_slice())?;
     let output = match output {
         Location::Remote(output) => output,
         Location::Local(output) => {
             fs::create_dir_all(output).map_err(Error::io(output.display()))?;
-            return fs::rename(local, output.join(timestamp)).map_err(Error::io(output.display()));
+            return fs::rename(local, output.join(&run.script.timestamp))
+                .map_err(Error::io(output.display()));
         }
     };
     let staged = match parts {
-        Parts::Remote(staged) => staged,
-        Parts::Local(_) => staging::beside_output(run, output)?.join(timestamp).uri(),
+        Parts::Remote(staged, _) => staged,
+        Parts::Local(_) => staging::beside_output(run, output)?.join(&run.script.timestamp).uri(),
     };
     run.storage.upload(&local, &Location::parse(&staged))?;
     if !staged.starts_with(&Location::parse(output).join("").uri()) {
@@ -155,44 +264,9 @@ fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
     Ok(staged.into_temp_path())
 }
 
-/// Says how the job went, and prints the path of its result last.
-fn announce(run: &Run, schema: &Schema) -> Result<()> {
-    let Summary { read, tally, shuffled_bytes, matching, rejects } = &run.summary;
-    matching.report().into_iter().for_each(say);
-    let Tally { written, skipped, changed, .. } = tally;
-    let (files, table) = (run.destination.files.as_ref(), run.options.table);
-    let output = run.options.output.as_ref().map(|output| output.trim_end_matches('/'));
-    let folder = output.map(|output| format!("{output}/{}", run.script.timestamp));
-    let kept = files.map(|[_, kept]| kept.name.clone());
-    let kept = kept.or(folder.as_ref().map(|folder| format!("{folder}/{REJECTS_FILE}")));
-    let mut line = format!("{read} records read, {written} written, {skipped} skipped");
-    line.extend(kept.filter(|_| !rejects.is_empty()).map(|kept| format!(" (see {kept})")));
-    line.extend((*shuffled_bytes > 0).then(|| format!("; {shuffled_bytes} bytes shuffled")));
-    let lost = format!("; the dialect could not keep {changed} values as they were");
-    say(line + if *changed > 0 { &lost } else { "" });
-
-    let name = folder.clone().or(files.map(|[file, _]| file.name.clone()));
-    let Some(name) = name.filter(|_| run.options.to.as_deref() != Some("-")) else { return Ok(()) };
-    if let (Some(Dialect::Hive), Some(columns)) = (table.dialect, &schema.columns) {
-        let uri = match Location::parse(&name) {
-            Location::Local(path) => Location::Local(resolved(&path)?).uri(),
-            Location::Remote(uri) => uri,
-        };
-        let (title, data) = match output {
-            Some(output) => (Path::new(output).file_name(), HiveData::Folder(&uri)),
-            None => (Path::new(&name).file_stem(), HiveData::LocalFile(&uri["file://".len()..])),
-        };
-        let title = title.unwrap_or_default().to_string_lossy();
-        writeln!(io::stdout(), "{}", hive_table(&title, columns, data, table.header))?;
-    }
-    Ok(writeln!(io::stdout(), "{name}")?)
-}
-
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
-
-    use howdah_record::Kind;
 
     use super::*;
     use crate::Options;

@@ -11,10 +11,12 @@ use howdah_record::{BOM, Error, Kind, Result};
 
 use crate::destination::Destination;
 use crate::options::{Driver, Strategy};
-use crate::publish::{self, Parts};
 use crate::storage::names_in;
 use crate::survey::Survey;
-use crate::{Grain, Options, Phase, Plan, Script, Storage, Summary, cluster, janitor, local, say};
+use crate::{
+    Grain, Options, Parts, Phase, Plan, Script, Storage, Summary, cluster, janitor, local, parts,
+    publish, say,
+};
 
 /// In the shipped folder: what `--file` names.
 pub const USERS_FILES: &str = "files";
@@ -56,12 +58,24 @@ pub fn run(script: Script) -> Result<()> {
 impl Run {
     fn execute(&mut self) -> Result<()> {
         self.ship_users_files()?;
-        let survey = Survey::new(&self.options, &self.storage, &self.shipped)?;
+        let table = self.destination.table.as_ref();
+        let holding = table.map(|table| table.look(&self.storage)).transpose()?.unwrap_or_default();
+        let survey = Survey::new(&self.options, &self.storage, &self.shipped, holding.manifest())?;
+        if let Some(table) = table.filter(|_| survey.maps.is_empty()) {
+            say("no new files");
+            let tidied =
+                if self.options.engine.dry_run { Ok(()) } else { table.tidy(self, &holding) };
+            return Ok(tidied.map(|()| writeln!(io::stdout(), "{}", table.name))??);
+        }
         for listing in &survey.listings {
             self.destination.check_outside(listing, &self.options, &self.script.timestamp)?;
         }
-        let table = self.scratch.join("table");
-        let mut plan = Plan::new(&self.options, &survey, Some(&table.to_string_lossy()))?;
+        let held = self.scratch.join("table");
+        let mut plan = Plan::new(&self.options, &survey, Some(&held.to_string_lossy()))?;
+        table
+            .map(|table| table.successor(&holding, publish::planned(&plan, &survey)?))
+            .transpose()?;
+        drop(holding);
         for phase in plan.phases() {
             if let Grain::OneTask(reason) = &phase.grain {
                 say(format!("one task reads the whole input in order: {reason}"));
@@ -73,7 +87,7 @@ impl Run {
             let show = |one: &Phase| writeln!(io::stdout(), "{}: {}", one.name, one.pipeline());
             return Ok(plan.phases().try_for_each(show)?);
         }
-        if !self.make_table(&mut plan, table)? {
+        if !self.make_table(&mut plan, held)? {
             (plan, self.summary) = (Plan::new(&self.options, &survey, None)?, Summary::default());
         }
         plan.maps.iter().chain(&plan.finish).try_for_each(|phase| self.ship_side_files(phase))?;
@@ -81,7 +95,7 @@ impl Run {
         // A change may also be what a task stumbled over, so it is looked for first.
         survey.listings.iter().try_for_each(|listing| listing.check_unchanged(&self.storage))?;
         let parts = self.finish(plan.finish.as_ref(), parts?)?;
-        publish::publish(self, &plan, parts)
+        publish::publish(self, &plan, &survey, parts)
     }
 
     fn run_engine(&mut self, plan: &mut Plan) -> Result<Parts> {
@@ -101,7 +115,7 @@ impl Run {
         let Some(table) = &mut plan.table else { return Ok(true) };
         self.ship_side_files(table)?;
         // The reader drops one byte order mark, which must not be the start of the first key.
-        let file = publish::join(&local::map(self, table)?, BOM, file)?;
+        let file = publish::join(&parts::files(local::map(self, table)?), BOM, file)?;
         let (rows, bytes) = (self.summary.tally.written, file.metadata()?.len());
         let is_small = rows <= BROADCAST_TABLE_ROWS && bytes <= BROADCAST_TABLE_BYTES;
         Ok(is_small || matches!(self.options.join, Some((_, Strategy::Broadcast))))
@@ -109,7 +123,8 @@ impl Run {
 
     fn finish(&mut self, finish: Option<&Phase>, parts: Parts) -> Result<Parts> {
         let Some(finish) = finish else { return Ok(parts) };
-        let merged = publish::join(&parts.fetch(self)?, b"", self.landing.join("merged"))?;
+        let merged =
+            publish::join(&parts::files(parts.fetch(self)?), b"", self.landing.join("merged"))?;
         let files = self.shipped.join(USERS_FILES);
         let before = names_in(&files)?.len();
         let parts = local::run_once(self, finish, File::open(merged)?)?;

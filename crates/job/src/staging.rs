@@ -2,15 +2,16 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fs, io};
 
 use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::codec::Codec;
 use howdah_record::{Error, Result};
 
+use crate::cluster::Output;
 use crate::cluster_task::Batch;
-use crate::publish::Parts;
-use crate::{InputFile, Location, Phase, Plan, Run, janitor, say};
+use crate::{InputFile, Location, Manifest, Part, Parts, Phase, Plan, Run, janitor, publish, say};
 
 const USUAL_BLOCK: u64 = 128 << 20;
 /// Smaller local files travel together, as each upload costs as much as copying this many bytes.
@@ -56,8 +57,10 @@ pub fn beside_output(run: &Run, output: &str) -> Result<Location> {
 }
 
 fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
-    let name = run.scratch.file_name().unwrap_or_default().to_string_lossy();
-    let folder = Location::parse(parent).join(&name);
+    // A run may need a second one, for a result that has passed through this machine.
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    let name = run.scratch.file_name().unwrap_or_default().display();
+    let folder = Location::parse(parent).join(&format!("{name}-{}", MADE.fetch_add(1, Relaxed)));
     if !run.options.engine.dry_run {
         run.storage.fs(&[options, &["-mkdir", &folder.uri()]].concat())?;
         let remove = run.storage.0.fs(&["-rm", "-r", "-f", "-skipTrash", &folder.uri()])?;
@@ -139,14 +142,40 @@ pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
 }
 
 /// The parts of the last jobs' output folders, together.
-pub fn gather(run: &Run, outputs: &[Location]) -> Result<Parts> {
-    let outputs = if run.options.engine.dry_run { &[] } else { outputs };
-    if let [Location::Remote(first), others @ ..] = outputs {
-        for other in others {
-            run.storage.fs(&["-mv", &other.join("part-*").uri(), first])?;
+pub fn gather(run: &Run, outputs: Vec<Output>) -> Result<Parts> {
+    let (mut outputs, mut all) =
+        (outputs.into_iter().filter(|_| !run.options.engine.dry_run).peekable(), Vec::new());
+    let first = outputs.peek().map(|(first, _)| first.clone());
+    for (folder, parts) in outputs {
+        match (&folder, first.as_ref().filter(|first| **first != folder)) {
+            (Location::Local(folder), _) => {
+                all.extend(
+                    parts.into_iter().map(|part| Part { file: folder.join(&part.path), ..part }),
+                );
+                continue;
+            }
+            (_, Some(first)) if run.destination.folder.is_none() => {
+                run.storage.fs(&["-mv", &folder.join("part-*").uri(), &first.uri()]).map(drop)?
+            }
+            (_, Some(first)) => {
+                run.storage.move_parts(&folder, parts.iter().map(|it| &*it.path), first)?
+            }
+            (_, None) => {}
         }
-        return Ok(Parts::Remote(first.clone()));
+        all.extend(parts);
     }
-    let parts = outputs.iter().map(|output| run.storage.fetch(output, "part-", &run.landing));
-    Ok(Parts::Local(parts.collect::<Result<Vec<_>>>()?.concat()))
+    Ok(if let Some(Location::Remote(first)) = first {
+        Parts::Remote(first, all)
+    } else {
+        Parts::Local(all)
+    })
+}
+
+/// The remote folder that holds a result's parts, which are uploaded if they are here.
+pub fn stage_parts(run: &Run, output: &str, manifest: &Manifest, parts: Parts) -> Result<Location> {
+    if let Parts::Remote(staged, _) = parts {
+        return Ok(Location::Remote(staged));
+    }
+    let staged = beside_output(run, output)?.join(&run.script.timestamp);
+    run.storage.upload(&publish::assemble(run, &manifest.parts)?, &staged).map(|()| staged)
 }

@@ -1,5 +1,6 @@
 //! Files, whether local or behind a URI. Each call for a URI costs a JVM.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -7,10 +8,12 @@ use std::sync::{Mutex, PoisonError};
 
 use howdah_hadoop::framing::Split;
 use howdah_hadoop::installation::Hadoop;
-use howdah_hadoop::streaming::escape_glob;
+use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::{Error, Kind, Result, files::Exactly};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::parts::folder_of;
 use crate::process::Helper;
 
 /// How many files one command is given, and how long their names may be, as its line has a limit.
@@ -62,6 +65,8 @@ pub struct InputFile {
     /// there one after another.
     elsewhere: Option<Box<Location>>,
     pub size: u64,
+    /// Since 1970. Unlike the stamp, this stays when a file is restored or a disk is mounted anew.
+    pub modified_ns: i64,
     /// Changes when the file is written to or replaced.
     pub stamp: u64,
     /// `None` if one task reads it all.
@@ -71,7 +76,7 @@ pub struct InputFile {
 impl InputFile {
     pub fn new(name: String, location: Location, size: u64, stamp: u64) -> Self {
         let elsewhere = (Location::parse(&name) != location).then(|| location.into());
-        Self { name, elsewhere, size, stamp, split: None }
+        Self { name, elsewhere, size, modified_ns: 0, stamp, split: None }
     }
 
     pub fn location(&self) -> Location {
@@ -200,12 +205,84 @@ impl Storage {
         Ok(names.iter().map(|name| local.join(name)).collect())
     }
 
+    /// Copies a remote file or folder to a new place in `landing`.
+    pub fn download(&self, source: &Location, landing: &Path) -> Result<PathBuf> {
+        let parent = tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep();
+        self.start(&parent, &["-get", &source.uri(), "copy"])?.output().map(|_| parent.join("copy"))
+    }
+
+    /// Copies files of a local folder into a remote one, in this order.
+    pub fn put(&self, folder: &Path, names: &[&str], target: &Location) -> Result<()> {
+        self.start(folder, &[&["-put", "-f"], names, &[&target.uri()]].concat())?.output().map(drop)
+    }
+
+    /// Runs `hadoop fs` with these words, as many of the places as it can take, and the `target`.
+    pub fn on_each(
+        &self,
+        words: &[&str],
+        places: &[Location],
+        target: Option<&Location>,
+    ) -> Result<()> {
+        let run = |some: &[Location]| {
+            self.start_on(words, &Vec::from_iter(some.iter().chain(target).cloned()))?.output()
+        };
+        places.chunks(FILES_A_COMMAND).try_for_each(|some| run(some).map(drop))
+    }
+
+    /// Moves the files at these paths from one remote folder to the same paths in another. Folders
+    /// that it lacks go in one command, but each that it has costs its own.
+    pub fn move_parts<'a>(
+        &self,
+        from: &Location,
+        paths: impl Iterator<Item = &'a str>,
+        to: &Location,
+    ) -> Result<()> {
+        let (paths, depth) =
+            (Vec::from_iter(paths), Path::new(split_uri(&to.uri()).1).iter().count());
+        let is_flat = paths.iter().all(|path| !path.contains('/'));
+        let listed = if is_flat { String::new() } else { self.fs(&["-ls", "-R", &to.uri()])? };
+        let folders = listed.lines().filter(|line| line.starts_with('d')).filter_map(listed_uri);
+        let relative = |(_, uri)| {
+            Path::new(split_uri(uri).1)
+                .iter()
+                .skip(depth)
+                .map(|name| format!("{}/", name.display()))
+                .collect()
+        };
+        let folders: Vec<String> = folders.map(relative).collect();
+        let (folders, mut moves) =
+            (folders.iter().map(String::as_str).collect(), BTreeMap::<_, BTreeSet<_>>::new());
+        for top in paths.into_iter().map(|path| topmost(path, &folders)) {
+            moves.entry(folder_of(top)).or_default().insert(top);
+        }
+        moves.into_par_iter().try_for_each(|(folder, tops)| {
+            let sources = Vec::from_iter(tops.into_iter().map(|top| from.join(top)));
+            self.on_each(&["-mv"], &sources, Some(&to.join(folder)))
+        })
+    }
+
     /// Copies a local folder to a remote one of the same name, adding to what that holds.
     pub fn upload(&self, folder: &Path, copy: &Location) -> Result<()> {
         let uri = copy.uri();
         let (parent, name) = uri.rsplit_once('/').unwrap_or_default();
         self.start(&folder.with_file_name(""), &["-put", "-f", name, parent])?.output().map(drop)
     }
+}
+
+/// The facts and the URI in a line of `hadoop fs -ls`.
+pub fn listed_uri(line: &str) -> Option<(&str, &str)> {
+    Some(line.split_at(line[..line.find(":/")?].rfind(' ')? + 1))
+}
+
+/// The folders, each with a slash at its end, that these paths lead through.
+pub fn folders_of<'a>(paths: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
+    paths.flat_map(|path| path.match_indices('/').map(|(slash, _)| &path[..=slash])).collect()
+}
+
+/// The path up to its first folder that is not one of these, or else all of it.
+pub fn topmost<'a>(path: &'a str, folders: &HashSet<&str>) -> &'a str {
+    let mut slashes = path.match_indices('/').map(|(slash, _)| slash);
+    slashes.find(|&slash| !folders.contains(&path[..=slash])).map_or(path, |slash| &path[..slash])
 }
 
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {

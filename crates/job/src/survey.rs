@@ -6,13 +6,20 @@ use std::sync::Arc;
 
 use howdah_record::codec::Codec;
 use howdah_record::files::{Only, Stored, is_named_as_archive, plain_text};
-use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
+use howdah_record::{
+    Dialect, Ending, Error, Format, Input, Kind, Output, Provenance, Result, Runner, Schema, Slice,
+    quote,
+};
 use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
 
 use crate::listing::Listing;
+use crate::manifest::Layout;
 use crate::run::find_side_file;
-use crate::{Command, Grain, InputFile, Options, Phase, Run, Storage, commands, guess, plan, say};
+use crate::{
+    Command, Grain, InputFile, Manifest, Options, Phase, Run, Storage, commands, earlier, guess,
+    load, plan, say,
+};
 
 /// A longer head is read only if the shorter does not hold the first row.
 const HEAD_SIZES: [usize; 3] = [64 << 10, 4 << 20, 256 << 20];
@@ -28,36 +35,51 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(options: &Options, storage: &Storage, shipped: &Path) -> Result<Self> {
+    /// With `--append`, the first source has only the files that `loaded` lacks. If that leaves
+    /// none, there are no maps.
+    pub fn new(
+        options: &Options,
+        storage: &Storage,
+        shipped: &Path,
+        loaded: Option<&Manifest>,
+    ) -> Result<Self> {
         let parse = |text: &String, is_map| commands::parse(text, is_map, shipped);
         let group = options.group.as_deref().map(commands::partial_groupby).transpose()?;
         let finish = options.finish.as_ref().map(|text| parse(text, false)).transpose()?;
         let mut survey = Self { group, finish, ..Self::default() };
         for source in &options.sources {
-            let mut listing = Listing::of(&source.paths, storage)?;
-            let commands = source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
+            let grows = options.append && survey.maps.is_empty();
+            let mut listing = Listing::of(&source.paths, storage, grows)?;
+            let layout = earlier::inspect(&mut listing, storage)?;
+            let mut commands =
+                source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
             let mut map = empty_map(source.name, &commands, options);
             (map.provenance, map.next.input) =
                 (Provenance::among(listing.files.len()), listing.schema(storage)?);
+            layout.map(|layout| adopt(&layout, &mut map, &commands)).transpose()?;
+            read_known_rows(&map, &mut commands);
             let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
                 (Some(Command::Ours(words)), _) => Some(words.clone()),
                 (None, Some((join, _))) => Some(plan::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
-            let own_only =
-                |words: &Vec<_>| howdah_tools::stage(words, &map.next).map(|it| it.input.only);
-            map.only = first
-                .iter()
-                .map(own_only)
-                .chain([Ok(options.only.clone())])
-                .collect::<Result<_>>()?;
-            let mut picker = map.unpacker()?;
-            Arc::make_mut(&mut listing.files).retain(|it| picker.admits(&it.name, map.provenance));
-            Only::new(&map.only)?.check_total(listing.files.len() as u64)?;
+            let own_only = |words: &Vec<_>| howdah_tools::stage(words, &map.next).map(|it| it.input.only);
+            map.only = first.iter().map(own_only).collect::<Result<_>>()?;
+            map.only.push(options.only.clone());
+            let (files, mut picker) = (Arc::make_mut(&mut listing.files), map.unpacker()?);
+            files.retain(|file| picker.admits(&file.name, map.provenance));
             map.left_out = picker.account().findings;
+            loaded.filter(|_| grows).map(|it| load::keep_new_files(files, it)).transpose()?;
+            if grows && files.is_empty() {
+                return Ok(survey);
+            }
+            Only::new(&map.only)?.check_total(files.len() as u64)?;
             map.inputs = listing.files.clone();
-            first.map(|words| learn_head(&words, &mut map, storage, shipped)).transpose()?;
+            first
+                .filter(|_| map.stages.is_empty())
+                .map(|words| learn_head(&words, &mut map, storage, shipped))
+                .transpose()?;
             survey.maps.push((map, commands));
             survey.listings.push(listing);
         }
@@ -66,6 +88,40 @@ impl Survey {
             say(format!("left out {} hidden files or folders; the first: {first}", hidden.len()));
         }
         Ok(survey)
+    }
+}
+
+fn takes_known_rows(command: &Command, map: &Phase) -> bool {
+    let Command::Ours(words) = command else { return false };
+    let setting = Setting { input: Schema::of(Format::Rows, None), ..map.next.clone() };
+    howdah_tools::stage(words, &setting).is_ok_and(|stage| stage.takes_known_rows)
+}
+
+/// Starts the map with a stage that reads an earlier job's rows, unless the user's own does that.
+fn adopt(layout: &Layout, map: &mut Phase, commands: &[Command]) -> Result<()> {
+    match earlier::reader(layout)? {
+        None if layout.dialect == Some(Dialect::Tsv) => {
+            map.next.input = Schema::of(Format::Rows, layout.columns.clone())
+        }
+        Some(words) if commands.first().is_none_or(|first| takes_known_rows(first, map)) => {
+            map.next.input = Schema::of(Format::Final, None);
+            map.push(Command::Ours(words))
+                .and_then(|()| map.name_columns(layout.columns.clone()))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// A `csv2tsv` that is told nothing would take the first of an earlier job's rows for a header.
+fn read_known_rows(map: &Phase, commands: &mut [Command]) {
+    if let Some(first) = commands
+        .first_mut()
+        .filter(|first| map.output().format == Format::Rows && takes_known_rows(first, map))
+        && let Command::Ours(words) = first
+        && words[0] == "csv2tsv"
+    {
+        words.insert(1, "--from=tsv".into());
     }
 }
 

@@ -7,7 +7,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use howdah_record::files::Stored;
-use howdah_record::{Account, Ending, Error, Input, Kind, Output, Provenance, Result, Stop, quote};
+use howdah_record::{
+    Account, Ending, Error, FileTally, Input, Kind, Output, Provenance, Result, Stop, quote,
+};
 use howdah_tools::{Progress, Scope};
 
 use crate::storage::NewFile;
@@ -21,7 +23,9 @@ pub type Sink<'a> = Box<dyn Write + Send + 'a>;
 /// What a thread ends with: the first stage that it has an account of, and its accounts.
 type Ended = (usize, Result<Vec<Account>>);
 
-const AT_THE_END: Stop = Stop { context: None, complete: true, ending: Ending::File };
+fn at_the_end(tally: FileTally) -> Stop {
+    Stop { context: None, complete: true, ending: Ending::File, tally }
+}
 
 pub struct Task<'a> {
     pub phase: &'a Phase,
@@ -32,19 +36,23 @@ pub struct Task<'a> {
 /// Feeds a task whole files in order, each with its own name, codec, encoding and header.
 pub fn files<'a>(
     map: &'a Phase,
-    files: &'a [InputFile],
+    (first, files): (usize, &'a [InputFile]),
     storage: &'a Storage,
     bar: &'a Progress,
 ) -> Supply<'a> {
     Box::new(move |intake| {
-        let (mut unpacker, provenance) = (map.unpacker()?, map.provenance);
+        let (mut unpacker, provenance, mut inputs) = (map.unpacker()?, map.provenance, Vec::new());
         storage.read_each(files, &mut |InputFile { name, .. }, stored, path| {
             let stored = Stored { name, bytes: &mut bar.watch(stored), path, provenance };
+            let mut tally = FileTally::default();
             unpacker.read(stored, &mut |Input { name, feed, provenance, .. }| {
-                intake(Input { provenance, ..Input::whole(name, bar.keep_alive(feed)) }).map(drop)
-            })
+                intake(Input { provenance, ..Input::whole(name, bar.keep_alive(feed)) })
+                    .map(|stop| tally += stop.tally)
+            })?;
+            inputs.push((first + inputs.len(), tally));
+            Ok(())
         })?;
-        Ok(unpacker.account())
+        Ok(Account { inputs, ..unpacker.account() })
     })
 }
 
@@ -59,10 +67,16 @@ fn only(input: Input) -> Supply {
 }
 
 /// What a supply gives for a piece of a split file.
-pub fn one_piece() -> Account {
-    let mut account = Account::default();
+pub fn one_piece(file: usize, stop: &Stop) -> Account {
+    let mut account = Account { inputs: vec![(file, stop.tally)], ..Account::default() };
     account.tally.files = 1;
     account
+}
+
+/// For stages that have read one file.
+pub fn tally_of(accounts: &[Account]) -> FileTally {
+    let rejected = accounts.iter().map(|account| account.tally.skipped).sum();
+    FileTally { records: accounts[0].tally.read().saturating_sub(rejected), rejected }
 }
 
 /// Says which file a foreign command failed on, if its task had only one.
@@ -81,8 +95,9 @@ impl Task<'_> {
             let name = input.name.clone();
             let accounts = self.run_stages(only(input), Box::new(&mut part));
             let accounts = accounts.map_err(|problem| problem.in_file(&name))?;
+            let tally = tally_of(&accounts);
             totals.iter_mut().zip(accounts).for_each(|(total, own)| total.merge(own));
-            Ok(AT_THE_END)
+            Ok(at_the_end(tally))
         })?;
         totals[0].merge(supplied);
         Ok(totals)
@@ -206,7 +221,7 @@ impl Task<'_> {
         let mut account = supply(&mut |Input { name, mut feed, .. }| {
             // A text file with no last line break does not run into the next.
             write(missing.as_bytes())?;
-            let (mut is_line_open, mut is_text) = (false, true);
+            let (mut is_line_open, mut is_text, before) = (false, true, lines);
             while let len @ 1.. = feed.read(&mut buffer).map_err(Error::reading(&name))? {
                 write(&buffer[..len])?;
                 lines += memchr::memchr_iter(b'\n', &buffer[..len]).count() as u64;
@@ -215,7 +230,7 @@ impl Task<'_> {
             }
             lines += u64::from(is_line_open);
             missing = if is_line_open && is_text { "\n" } else { "" };
-            Ok(AT_THE_END)
+            Ok(at_the_end(FileTally { records: lines - before, rejected: 0 }))
         })?;
         // Nor does one task's part.
         write(if is_first || self.sees_everything() { b"" } else { missing.as_bytes() })?;

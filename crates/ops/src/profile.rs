@@ -1,6 +1,7 @@
 //! A survey of every path in JSON records. Surveys merge, to the same result in any order.
 
 mod report;
+mod typing;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +10,7 @@ use howdah_json::{Outline, Record, RecordSink, raw, text};
 use howdah_record::{Error, Output, Result, check_utf8};
 pub use report::Report;
 use serde::{Deserialize, Serialize};
+use typing::Typing;
 
 /// More than this means that keys are data, and the survey would grow with the input.
 const MOST_PATHS: usize = 1_000_000;
@@ -17,6 +19,8 @@ const MOST_PATH_BYTES: usize = 128 << 20;
 const EXAMPLE_CHARS: usize = 60;
 const TYPES: [&str; 6] = ["string", "number", "boolean", "null", "object", "array"];
 const SCALARS: u8 = 0b111;
+const OBJECT: u8 = 1 << 4;
+const ARRAY: u8 = 1 << 5;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +34,8 @@ struct Facts {
     values: u64,
     /// The greatest text, which unlike the first does not depend on how the input was split.
     example: String,
+    #[serde(default = "Typing::unknown")]
+    typing: Typing,
 }
 
 #[derive(Default)]
@@ -94,8 +100,8 @@ impl Profile {
             b'"' => 1,
             b't' | b'f' => 1 << 2,
             b'n' => 1 << 3,
-            b'{' => 1 << 4,
-            b'[' => 1 << 5,
+            b'{' => OBJECT,
+            b'[' => ARRAY,
             _ => 1 << 1,
         };
         *if is_element { &mut facts.element_types } else { &mut facts.types } |= bit;
@@ -103,9 +109,14 @@ impl Profile {
         facts.values += u64::from(!raw::is_array(value));
         if bit & SCALARS != 0
             && let Some(text) = text::of(value)
-            && *text > *facts.example.as_bytes()
         {
-            facts.example = text.chars().take(EXAMPLE_CHARS).collect();
+            if *text > *facts.example.as_bytes() {
+                facts.example = text.chars().take(EXAMPLE_CHARS).collect();
+            }
+            if matches!(self.report, Report::Types | Report::Partial) && !facts.typing.is_settled()
+            {
+                facts.typing.note(&text, bit == 1 << 1);
+            }
         }
         for (name, member) in outline.members(value) {
             let child = self.child(index, &name.to_str_lossy())?;
@@ -128,6 +139,7 @@ impl Profile {
         let facts = &mut self.paths[index].facts;
         facts.types |= more.types;
         facts.element_types |= more.element_types;
+        facts.typing.merge(more.typing);
         facts.records = facts.records.saturating_add(more.records);
         facts.values = facts.values.saturating_add(more.values);
         facts.example = more.example.max(std::mem::take(&mut facts.example));

@@ -2,10 +2,11 @@
 
 pub mod bzip2_blocks;
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 
 use bzip2::bufread::BzDecoder;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
+use flate2::write::GzEncoder;
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 use serde::{Deserialize, Serialize};
@@ -17,8 +18,10 @@ const LARGEST_BLOCK: usize = 64 << 20;
 /// `xz -9` needs 65 MiB.
 const MOST_XZ_MEMORY: u64 = 300 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Codec {
+    #[default]
     Plain,
     Gzip,
     Bzip2,
@@ -68,6 +71,18 @@ impl Codec {
         EXTENSIONS.iter().find(|known| known.1 == self).map_or("", |known| known.0)
     }
 
+    /// Compresses what is written, for gzip and zstd. Any other codec leaves it as it is.
+    pub fn packer<W: Write>(self, file: W) -> io::Result<Packer<W>> {
+        Ok(match self {
+            Self::Gzip => Packer::Gzip(GzEncoder::new(file, flate2::Compression::new(3))),
+            Self::Zstd => {
+                let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                encoder.include_checksum(true).map(|()| Packer::Zstd(encoder))?
+            }
+            _ => Packer::Plain(file),
+        })
+    }
+
     /// The content of the stored bytes.
     pub fn unpack<'a>(self, stored: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
         let buffered = |stored| BufReader::with_capacity(64 << 10, stored);
@@ -90,6 +105,37 @@ impl Codec {
             }),
         };
         Ok(Box::new(Unpacked(self.extension(), content)))
+    }
+}
+
+pub enum Packer<W: Write> {
+    Plain(W),
+    Gzip(GzEncoder<W>),
+    Zstd(zstd::Encoder<'static, W>),
+}
+
+impl<W: Write> Packer<W> {
+    pub fn finish(self) -> io::Result<W> {
+        match self {
+            Self::Plain(file) => Ok(file),
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zstd(encoder) => encoder.finish(),
+        }
+    }
+}
+
+impl<W: Write> Write for Packer<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Gzip(encoder) => encoder.write(bytes),
+            Self::Zstd(encoder) => encoder.write(bytes),
+        }
+    }
+
+    /// Nobody reads a part before it is finished, and ending a block early would cost room.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -27,6 +27,7 @@ mod source;
 pub mod time;
 pub mod trailing_tab;
 pub mod tsv;
+pub mod types;
 mod verdict;
 mod window;
 
@@ -34,12 +35,12 @@ pub use error::{Error, Kind, Place, Position, Result, check_utf8, one_line, quot
 pub use finding::{Finding, Lack, LeftOut, Severity};
 pub use input::{Context, Ending, Feed, Input, Provenance, Slice, Start, open};
 pub use matching::{Held, Matching};
-pub use output::{Mark, Output, RowWriter};
+pub use output::{Cell, Encoder, Mark, Output, RowWriter};
 pub use pump::{Pump, Rules, SMALL_FILE, Stop};
 pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
 pub use runner::{AnyReader, Runner};
-pub use schema::{Format, Precedent, Schema};
-pub use verdict::{Account, Clash, Tally, Tolerance};
+pub use schema::{Dialect, Format, Precedent, RowForm, Schema};
+pub use verdict::{Account, Clash, FileTally, Tally, Tolerance};
 
 /// The deepest nesting that a record may have.
 pub const MAX_DEPTH: usize = 1000;

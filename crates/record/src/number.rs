@@ -64,6 +64,15 @@ impl<'a> Numeral<'a> {
         if self.negative { by_size.reverse() } else { by_size }
     }
 
+    /// From the first that is not zero to the last that is not.
+    pub fn significant_digits(&self) -> usize {
+        self.significant()
+            .zip(1..)
+            .filter(|(digit, _)| *digit != b'0')
+            .last()
+            .map_or(0, |(_, count)| count)
+    }
+
     fn significant(&self) -> impl Iterator<Item = u8> + use<'a> {
         self.whole.iter().chain(self.fraction).copied().skip_while(|&digit| digit == b'0')
     }

@@ -3,19 +3,48 @@
 use std::io::{self, Write};
 
 use crate::source::Origin;
-use crate::{Error, Result, Runner, tsv};
+use crate::{Error, Kind, Result, Runner, check_utf8, tsv};
 
 /// How much is gathered before it is passed on.
 const BATCH_BYTES: usize = 128 << 10;
 
-/// A form of rows other than our own TSV. Each method appends to `bytes`.
+/// One record may give very many rows that do not fit, and they wait in memory until it ends.
+const MOST_MISFITS: usize = 100_000;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Cell<'a> {
+    Null,
+    Text(&'a [u8]),
+    /// A valid JSON value other than null, for the forms that keep a value's kind.
+    Json(&'a [u8]),
+}
+
+/// A form of rows other than our own TSV. It appends to `bytes`, from which a row may be taken
+/// back. A data error means that the row does not fit the form.
 pub trait RowWriter {
-    fn separator(&self) -> u8;
+    fn name_columns(&mut self, _names: &[String]) -> Result<()> {
+        Ok(())
+    }
 
-    /// Gives whether the text will read back as it is.
-    fn cell(&self, text: &[u8], bytes: &mut Vec<u8>) -> bool;
+    /// Gives whether the cell will read back as it is.
+    fn cell(&mut self, column: usize, cell: Cell, bytes: &mut Vec<u8>) -> Result<bool>;
 
-    fn null(&self, bytes: &mut Vec<u8>);
+    fn end_row(&mut self, width: usize, bytes: &mut Vec<u8>) -> Result<()>;
+
+    /// If not, the bytes are for an [`Encoder`], and the writer itself checks that text is UTF-8.
+    fn writes_text(&self) -> bool {
+        true
+    }
+}
+
+/// Makes a file of what a [`RowWriter`] has written, for a form that is not one row after another.
+pub trait Encoder {
+    fn name_columns(&mut self, names: &[String]) -> Result<()>;
+
+    /// `rows` are whole.
+    fn take(&mut self, rows: &[u8], file: &mut dyn Write) -> Result<()>;
+
+    fn finish(&mut self, file: &mut dyn Write) -> Result<()>;
 }
 
 enum Sink<'a> {
@@ -34,7 +63,16 @@ pub struct Output<'a> {
     pub wants_header: bool,
     /// `None` for our own TSV, which readers can write without decoding their values.
     pub writer: Option<Box<dyn RowWriter>>,
-    is_in_row: bool,
+    pub encoder: Option<Box<dyn Encoder>>,
+    /// How many cells the current row has.
+    width: usize,
+    /// Why the current record's rows do not fit the form.
+    misfit: Option<Error>,
+    /// If the current row is made of a TSV input's cells: where it starts, and those cells. It may
+    /// come from several records or from none, so it is a bad record of its own.
+    copied: (usize, Vec<u8>),
+    /// Such rows that did not fit.
+    pub(crate) misfit_rows: Vec<(Error, Vec<u8>)>,
     flushes: u64,
     /// For the next stage: the offsets in `bytes` at which each record's output starts.
     origins: Vec<(usize, Origin)>,
@@ -71,7 +109,11 @@ impl<'a> Output<'a> {
             columns: None,
             wants_header: false,
             writer: None,
-            is_in_row: false,
+            encoder: None,
+            width: 0,
+            misfit: None,
+            copied: Default::default(),
+            misfit_rows: Vec::new(),
             flushes: 0,
             origins: Vec::new(),
             sink,
@@ -84,6 +126,8 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         self.columns = Some(names.to_vec());
+        self.writer.as_mut().map_or(Ok(()), |writer| writer.name_columns(names))?;
+        self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.name_columns(names))?;
         if !self.wants_header {
             return Ok(());
         }
@@ -101,27 +145,40 @@ impl<'a> Output<'a> {
         self.flush().map(|()| self.written = written)
     }
 
+    /// Starts a cell that the caller will append already escaped, if the rows are TSV.
     #[inline]
-    fn start_cell(&mut self) {
-        if std::mem::replace(&mut self.is_in_row, true) {
-            self.bytes.push(self.writer.as_ref().map_or(b'\t', |writer| writer.separator()));
+    pub fn escaped_cell(&mut self) -> Option<&mut Vec<u8>> {
+        self.writer.is_none().then(|| {
+            if std::mem::replace(&mut self.width, 1) > 0 {
+                self.bytes.push(b'\t');
+            }
+            &mut self.bytes
+        })
+    }
+
+    /// For rows that are not TSV.
+    #[inline]
+    pub fn formed_cell(&mut self, cell: Cell) {
+        let Some(writer) = &mut self.writer else { return };
+        match writer.cell(self.width, cell, &mut self.bytes) {
+            Ok(is_kept) => self.changed += u64::from(!is_kept),
+            Err(misfit) => _ = self.misfit.get_or_insert(misfit),
         }
+        self.width += 1;
     }
 
     #[inline]
     pub fn cell(&mut self, text: &[u8]) {
-        self.start_cell();
-        match &self.writer {
-            None => tsv::escape(text, &mut self.bytes),
-            Some(writer) => self.changed += u64::from(!writer.cell(text, &mut self.bytes)),
+        match self.escaped_cell() {
+            Some(bytes) => tsv::escape(text, bytes),
+            None => self.formed_cell(Cell::Text(text)),
         }
     }
 
     pub fn null(&mut self) {
-        self.start_cell();
-        match &self.writer {
-            None => self.bytes.extend_from_slice(tsv::NULL),
-            Some(writer) => writer.null(&mut self.bytes),
+        match self.escaped_cell() {
+            Some(bytes) => bytes.extend_from_slice(tsv::NULL),
+            None => self.formed_cell(Cell::Null),
         }
     }
 
@@ -133,32 +190,34 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Starts a cell that the caller will append already escaped, if the rows are TSV.
-    #[inline]
-    pub fn escaped_cell(&mut self) -> Option<&mut Vec<u8>> {
-        self.writer.is_none().then(|| {
-            self.start_cell();
-            &mut self.bytes
-        })
-    }
-
     /// Copies one or more cells of a TSV input.
     #[inline]
     pub fn tsv_cells(&mut self, cells: &[u8]) {
-        match self.escaped_cell() {
-            Some(bytes) => bytes.extend_from_slice(cells),
-            None => {
-                tsv::cells(cells).for_each(|cell| self.cell_or_null(tsv::unescape(cell).as_deref()))
-            }
+        if let Some(bytes) = self.escaped_cell() {
+            return bytes.extend_from_slice(cells);
+        } else if self.width == 0 {
+            self.copied.0 = self.bytes.len();
         }
+        self.copied.1.extend_from_slice(cells);
+        self.copied.1.push(b'\t');
+        tsv::cells(cells).for_each(|cell| self.cell_or_null(tsv::unescape(cell).as_deref()));
     }
 
     #[inline]
     pub fn end_row(&mut self) {
-        self.bytes.push(b'\n');
-        self.is_in_row = false;
-        // Other forms may break a line inside a row, so `flush` cannot count their rows.
-        self.written += u64::from(self.writer.is_some());
+        let width = std::mem::take(&mut self.width);
+        let Some(writer) = &mut self.writer else { return self.bytes.push(b'\n') };
+        self.misfit = self.misfit.take().or(writer.end_row(width, &mut self.bytes).err());
+        let (start, cells) = &mut self.copied;
+        match self.misfit.take_if(|misfit| !cells.is_empty() && misfit.kind == Kind::Data) {
+            Some(misfit) => {
+                self.bytes.truncate(*start);
+                self.misfit_rows.push((misfit, [&cells[..cells.len() - 1], b"\n"].concat()));
+            }
+            // Other forms may break a line inside a row, so `flush` cannot count their rows.
+            None => self.written += 1,
+        }
+        cells.clear();
     }
 
     #[inline]
@@ -175,7 +234,20 @@ impl<'a> Output<'a> {
 
     pub fn take_back(&mut self, mark: Mark) {
         self.bytes.truncate(if mark.flushes == self.flushes { mark.len } else { 0 });
-        (self.written, self.changed, self.is_in_row) = (mark.written, mark.changed, false);
+        (self.written, self.changed, self.width) = (mark.written, mark.changed, 0);
+    }
+
+    /// Why the rows since the last call do not all fit the form.
+    #[inline]
+    pub(crate) fn take_misfit(&mut self) -> Option<Error> {
+        self.misfit.take()
+    }
+
+    /// Checks what has been written from `start` on.
+    #[inline]
+    pub fn check_text(&self, start: usize) -> Result<()> {
+        let is_text = self.writer.as_ref().is_none_or(|writer| writer.writes_text());
+        if is_text { check_utf8(&self.bytes[start..]) } else { Ok(()) }
     }
 
     #[inline]
@@ -195,11 +267,17 @@ impl<'a> Output<'a> {
     /// What is passed on can no longer be taken back.
     #[inline]
     pub fn flush_if_full(&mut self) -> Result<()> {
+        if self.misfit_rows.len() > MOST_MISFITS {
+            let advice = format!("over {MOST_MISFITS} such rows at once is past the limit");
+            return Err(self.misfit_rows.swap_remove(0).0.advise(advice));
+        }
         if self.bytes.len() < BATCH_BYTES { Ok(()) } else { self.flush() }
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        if self.bytes.is_empty() {
+        if let Some(misfit) = &self.misfit {
+            return Err(misfit.clone());
+        } else if self.bytes.is_empty() {
             return Ok(());
         }
         if self.writer.is_none() {
@@ -207,12 +285,24 @@ impl<'a> Output<'a> {
         }
         let passed = match &mut self.sink {
             Sink::Stage(next) => next.take(&self.bytes, &mut self.origins),
-            Sink::Bytes(sink) => {
-                sink.write_all(&self.bytes).and_then(|()| sink.flush()).map_err(Error::writing)
-            }
+            Sink::Bytes(sink) => match &mut self.encoder {
+                Some(encoder) => encoder.take(&self.bytes, sink),
+                None => {
+                    sink.write_all(&self.bytes).and_then(|()| sink.flush()).map_err(Error::writing)
+                }
+            },
         };
         self.bytes.clear();
         self.flushes += 1;
         passed
+    }
+
+    /// Called once, after the last row.
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush()?;
+        match (&mut self.encoder, &mut self.sink) {
+            (Some(encoder), Sink::Bytes(sink)) => encoder.finish(sink),
+            _ => Ok(()),
+        }
     }
 }

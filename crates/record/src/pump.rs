@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::source::Source;
+use crate::source::{Origin, Source};
 use crate::window::Window;
 use crate::{
-    Ahead, BOM, Context, Ending, Error, Fault, Input, Kind, LeftOut, Output, Provenance, Reader,
-    Recovery, Result, Resume, Start, Step, Tally, Tolerance, rejects,
+    Ahead, BOM, Context, Ending, Error, Fault, FileTally, Input, Kind, LeftOut, Output, Provenance,
+    Reader, Recovery, Result, Resume, Start, Step, Tally, Tolerance, rejects,
 };
 
 /// A file of up to this size may be given up, where it is one of many and bad records are skipped.
@@ -44,6 +44,8 @@ pub struct Stop {
     /// The file may end here.
     pub complete: bool,
     pub ending: Ending,
+    /// Of this input, over all the stages that a [`Runner`](crate::Runner) leads to.
+    pub tally: FileTally,
 }
 
 pub struct Pump<'a> {
@@ -144,7 +146,12 @@ impl Pump<'_> {
         };
         let first = if let Start::Offset(first) = start { first } else { 0 };
         self.extent = source.origin(0).offset.map(|end| first..end);
-        Ok(Stop { context: context.filter(|_| continues), complete, ending })
+        Ok(Stop {
+            context: context.filter(|_| continues),
+            complete,
+            ending,
+            tally: FileTally::default(),
+        })
     }
 
     /// Reads what an earlier stage has pushed so far.
@@ -226,10 +233,17 @@ impl Pump<'_> {
             let mark = out.mark();
             let step =
                 if bytes.is_empty() { Ok(Step::More) } else { reader.step(bytes, ahead, out) };
+            let step = match (step, out.take_misfit()) {
+                (Ok(Step::Record(len)), Some(misfit)) => Err(Fault::in_record(len)(misfit)),
+                (step, _) => step,
+            };
             let wants_more = match step {
                 Ok(Step::Record(len)) => {
                     see(window.behind(), &bytes[..len]);
-                    self.tally.good += 1;
+                    match out.misfit_rows.is_empty() {
+                        true => self.tally.good += 1,
+                        false => self.reject_rows(&source.origin(0), out)?,
+                    }
                     source.window.consume(len);
                     out.flush_if_full()?;
                     false
@@ -344,20 +358,35 @@ impl Pump<'_> {
         self.reject(source, error, at, source.window.pending().len())
     }
 
-    /// Counts, keeps and passes a bad record of `len` bytes, unless the run must stop at it.
+    /// Passes a bad record of `len` bytes, unless the run must stop at it.
     fn reject(&mut self, source: &mut Source, error: Error, at: usize, len: usize) -> Result<()> {
-        self.tally.skipped += 1;
-        if let Some(file) = &mut self.rejects {
-            rejects::write(file, &source.origin(0), &error, &source.window.pending()[..len])
+        let needs_place = self.first_skipped.is_none()
+            || self.rules.tolerance.objection(self.tally.skipped + 1).is_some();
+        let error = if needs_place { source.locate(error, at) } else { error };
+        self.count_bad(&source.origin(0), error, &source.window.pending()[..len])?;
+        source.window.consume(len);
+        Ok(())
+    }
+
+    /// For the rows that did not fit the output's form, and are bad records of their own.
+    #[cold]
+    pub(crate) fn reject_rows(&mut self, origin: &Origin, out: &mut Output) -> Result<()> {
+        let mut rows = out.misfit_rows.drain(..);
+        rows.try_for_each(|(error, row)| {
+            self.count_bad(origin, origin.locate(error, origin.line), &row)
+        })
+    }
+
+    fn count_bad(&mut self, origin: &Origin, error: Error, record: &[u8]) -> Result<()> {
+        self.tally.skipped += u64::from(self.rules.tolerance.skips_bad());
+        if let Some(file) = self.rejects.as_mut().filter(|_| self.rules.tolerance.skips_bad()) {
+            rejects::write(file, origin, &error, record)
                 .map_err(Error::io("cannot write the rejects"))?;
         }
         if let Some(advice) = self.rules.tolerance.objection(self.tally.skipped) {
-            return Err(source.locate(error.advise(advice), at));
+            return Err(error.advise(advice));
         }
-        if self.first_skipped.is_none() {
-            self.first_skipped = Some(source.locate(error, at));
-        }
-        source.window.consume(len);
+        self.first_skipped.get_or_insert(error);
         Ok(())
     }
 }

@@ -4,7 +4,8 @@
 use crate::source::{Origin, Source};
 use crate::verdict::Account;
 use crate::{
-    Ending, Error, Finding, Input, Lack, Output, Pump, Reader, Result, Severity, Start, Stop,
+    Ending, Error, FileTally, Finding, Input, Lack, Output, Pump, Reader, Result, Severity, Start,
+    Stop,
 };
 
 /// A reader of any format. The pump's loop is still compiled for each, so records cost no
@@ -56,6 +57,7 @@ impl<'a> Runner<'a> {
     pub fn read(&mut self, input: Input) -> Result<Stop> {
         let (file, start) = (input.name.clone(), input.start);
         self.name_file_onward(input.file());
+        let before = self.counts();
         let stop = self.reader.read(&mut self.pump, input, &mut self.out);
         // The records before a bad one are still shown.
         let flushed = self.out.flush();
@@ -73,7 +75,18 @@ impl<'a> Runner<'a> {
         if self.judges_files {
             self.judge_file(&file, severity)?;
         }
-        Ok(stop)
+        let now = self.counts();
+        let [good, own, later] = [0, 1, 2].map(|count| now[count] - before[count]);
+        Ok(Stop {
+            tally: FileTally { records: good.saturating_sub(later), rejected: own + later },
+            ..stop
+        })
+    }
+
+    /// The records that this stage has taken and skipped, and those that later ones have skipped.
+    fn counts(&mut self) -> [u64; 3] {
+        let [_, next, after] = self.out.next_stage().map_or([0; 3], Self::counts);
+        [self.pump.tally.good, self.pump.tally.skipped, next + after]
     }
 
     /// Each input is flushed at its end, so the later stages never hold records of two.
@@ -125,13 +138,15 @@ impl<'a> Runner<'a> {
                 source.window.close();
                 self.reader.advance(&mut self.pump, source, &mut self.out)?;
             }
-            self.out.attribute(Origin::all_of(&format!("the output of {}", self.tool)));
+            let origin = Origin::all_of(&format!("the output of {}", self.tool));
+            self.out.attribute(origin.clone());
+            self.name_file_onward(None);
+            self.reader.finish(&mut self.out)?;
+            self.pump.reject_rows(&origin, &mut self.out)?;
             if let Some(rejects) = &mut self.pump.rejects {
                 rejects.flush().map_err(Error::io("cannot write the rejects"))?;
             }
-            self.name_file_onward(None);
-            self.reader.finish(&mut self.out)?;
-            self.out.flush()
+            self.out.finish()
         };
         finish().map_err(|error| error.in_tool(self.tool))?;
         let later = self.out.next_stage().map_or(Ok(Vec::new()), Self::finish)?;
@@ -154,6 +169,7 @@ impl<'a> Runner<'a> {
             findings,
             clashes: self.reader.clashes(),
             matching: self.reader.matching(),
+            inputs: Vec::new(),
         }
     }
 }

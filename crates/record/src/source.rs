@@ -17,6 +17,17 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// `record_line` is where the record starts that this lies in.
+    pub fn locate(&self, error: Error, record_line: Option<u64>) -> Error {
+        let position = match (self.line.zip(record_line), self.offset, self.split_start) {
+            (Some((line, record_line)), ..) => Position::Line { line, record_line },
+            (_, Some(offset), _) => Position::Byte(offset),
+            (.., Some(start)) => Position::InSplit(start),
+            _ => Position::Unknown,
+        };
+        error.at(&self.file, position)
+    }
+
     /// For what no single record gave, such as totals.
     pub fn all_of(what: &str) -> Self {
         Self { file: what.into(), line: None, offset: None, split_start: None }
@@ -113,14 +124,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn locate(&mut self, error: Error, at: usize) -> Error {
-        let Origin { file, line, offset, split_start } = self.origin(at);
-        let position = match (line.zip(self.origin(0).line), offset, split_start) {
-            (Some((line, record_line)), ..) => Position::Line { line, record_line },
-            (_, Some(offset), _) => Position::Byte(offset),
-            (.., Some(start)) => Position::InSplit(start),
-            _ => Position::Unknown,
-        };
-        error.at(&file, position)
+        self.origin(at).locate(error, self.origin(0).line)
     }
 
     /// What a task that starts here would need, if one could. In an encoding that is not

@@ -79,6 +79,20 @@ impl Tally {
     }
 }
 
+/// How the records of one input fared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileTally {
+    pub records: u64,
+    pub rejected: u64,
+}
+
+impl std::ops::AddAssign for FileTally {
+    fn add_assign(&mut self, more: Self) {
+        *self =
+            Self { records: self.records + more.records, rejected: self.rejected + more.rejected };
+    }
+}
+
 /// Two things that are harmless apart and worth a warning together, whichever tasks saw them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Clash {
@@ -94,6 +108,8 @@ pub struct Account {
     pub findings: Vec<Finding>,
     pub clashes: Vec<Clash>,
     pub matching: Matching,
+    /// A job's files and pieces of them, each with the file's index.
+    pub inputs: Vec<(usize, FileTally)>,
 }
 
 impl Account {
@@ -105,6 +121,7 @@ impl Account {
         self.first_skipped = self.first_skipped.take().or(later.first_skipped);
         self.findings.extend(later.findings);
         self.matching.merge(later.matching);
+        self.inputs.extend(later.inputs);
         for (index, clash) in later.clashes.into_iter().enumerate() {
             match self.clashes.get_mut(index) {
                 Some(own) => own.seen = [0, 1].map(|side| own.seen[side] || clash.seen[side]),

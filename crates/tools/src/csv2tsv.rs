@@ -127,6 +127,14 @@ fn delimiter(typed: &str) -> std::result::Result<String, &'static str> {
 }
 
 impl LayoutFlags {
+    fn is_silent(&self) -> bool {
+        let says_names = !self.columns.is_empty() || self.no_header || self.has_header;
+        !says_names
+            && self.delimiter.is_none()
+            && self.quote.or(self.escape).is_none()
+            && self.from.is_none()
+    }
+
     fn layout(self, setting: &Setting) -> Result<Layout> {
         let quote = self.quote.map_or(Some(b'"'), |quote| quote.0).filter(|_| self.from.is_none());
         // A quote that escapes is the usual doubling.
@@ -166,6 +174,7 @@ impl Tool for Flags {
     const NAME: &'static str = "csv2tsv";
 
     fn stage(self, setting: &Setting) -> Result<Stage> {
+        let is_silent = self.layout.is_silent();
         let (request, mut layout) = (Request::from(self.fields), self.layout.layout(setting)?);
         let is_by_hand = (setting.host, setting.scope) == (Host::ByHand, Scope::Split)
             && self.input.files.is_empty();
@@ -185,7 +194,7 @@ impl Tool for Flags {
         let first_header = setting.precedent.as_ref().and_then(Precedent::header);
         let reader = CsvReader::new(layout, route(), CsvRows::new(request, first_header)?);
         let stage = Stage::of_rows(Self::NAME, reader, self.table, self.input, setting)?;
-        Ok(stage.heeding_first_rows(heeds_first_rows))
+        Ok(stage.heeding_first_rows(heeds_first_rows).taking_known_rows(is_silent))
     }
 }
 

@@ -7,8 +7,7 @@ use encoding_rs::Encoding;
 use howdah_expr::Request;
 use howdah_json::{JsonReader, Liberties, RecordSink, Selection, With};
 use howdah_ops::join::{Join, JoinType};
-use howdah_record::{Error, Format, Result, Tolerance, list};
-use howdah_write::Dialect;
+use howdah_record::{Dialect, Error, Result, RowForm, Tolerance, list, types};
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";
@@ -71,7 +70,7 @@ impl InputFlags {
     }
 }
 
-#[derive(Args, Clone, Copy, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
 pub struct TableFlags {
     /// Write the column names first
@@ -81,15 +80,22 @@ pub struct TableFlags {
     /// The form of the rows; tsv without this
     #[arg(long, value_name = "NAME")]
     pub dialect: Option<Dialect>,
+
+    /// Parquet's types, such as id=int,price=decimal(9,2). The others are double, boolean, date,
+    /// timestamp and list(TYPE), and a column that is not named is a string
+    #[arg(long, value_name = "COLUMN=TYPE")]
+    pub types: Vec<String>,
 }
 
 impl TableFlags {
-    pub fn format(self) -> Format {
-        match self.dialect {
-            None | Some(Dialect::Tsv) if !self.header => Format::Rows,
-            Some(Dialect::Csv) => Format::Csv,
-            _ => Format::Final,
+    pub fn form(&self) -> Result<RowForm> {
+        let (dialect, types) = (self.dialect.unwrap_or_default(), types::parse(&self.types)?);
+        if !self.types.is_empty() && dialect != Dialect::Parquet {
+            return Error::refusal("--types is for Parquet", "add --dialect parquet");
+        } else if self.header && matches!(dialect, Dialect::Jsonl | Dialect::Parquet) {
+            return Error::refusal("this dialect names its columns itself", "drop --header");
         }
+        Ok(RowForm { dialect, header: self.header, types, partition_by: Vec::new() })
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Flags {
     groups: Vec<String>,
 
     /// As a mapper: write partial results, for a shuffle and --merge
-    #[arg(long, conflicts_with_all = ["merge", "header", "dialect"])]
+    #[arg(long, conflicts_with_all = ["merge", "header", "dialect", "types"])]
     partial: bool,
 
     /// As a reducer: combine the sorted rows that --partial wrote with the same flags
@@ -173,7 +173,9 @@ impl Flags {
             true => Stage::of_lines(Self::NAME, reader, shuffle, self.input, setting),
             false => Stage::of_rows(Self::NAME, reader, self.table, self.input, setting),
         };
-        Ok(stage?.heeding_first_rows(self.names.has_header))
+        Ok(stage?
+            .heeding_first_rows(self.names.has_header)
+            .taking_known_rows(!self.names.has_header))
     }
 }
 

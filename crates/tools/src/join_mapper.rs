@@ -96,12 +96,14 @@ impl Tool for Flags {
                 TsvReader::new(names, KeyFirst::new(on, Tagger::new(join, Some(self.side), width)));
             let format = Format::Shuffle { key_fields: join.key_fields };
             let stage = Stage::of_lines(Self::NAME, reader, format, self.input, setting)?;
-            return Ok(stage.heeding_first_rows(heeds_first_rows));
+            return Ok(stage
+                .heeding_first_rows(heeds_first_rows)
+                .taking_known_rows(!self.names.has_header));
         };
         let joiner = Broadcast::new(self.side, width, self.load_table(&path, setting)?)?;
         let reader = TsvReader::new(names, KeyFirst::new(on, joiner));
         let mut stage = Stage::of_rows(Self::NAME, reader, self.output, self.input, setting)?;
         stage.side_file = Some(path);
-        Ok(stage.heeding_first_rows(heeds_first_rows))
+        Ok(stage.heeding_first_rows(heeds_first_rows).taking_known_rows(!self.names.has_header))
     }
 }

@@ -24,7 +24,8 @@ pub struct Flags {
     #[command(flatten)]
     records: RecordFlags,
 
-    /// Write only the table, the fields for json2tsv -f, or the arrays for xml2json --array
+    /// Write only the table, the fields for json2tsv -f, the arrays for xml2json --array, or the
+    /// narrowest --types that hold every value
     #[arg(long, value_name = "PART", conflicts_with = "partial")]
     print: Option<Report>,
 

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use howdah_hadoop::task;
 use howdah_record::lines::Names;
-use howdah_record::{Error, Precedent, Result, Schema, Tolerance};
-use howdah_write::Dialect;
+use howdah_record::{Error, Precedent, Result, RowForm, Schema, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use crate::flags::{self, NameFlags};
@@ -21,8 +20,8 @@ pub struct Setting {
     pub tolerance: Tolerance,
     /// The root that the driver will put round the output.
     pub root: Option<String>,
-    /// The form in which the driver wants the rows.
-    pub dialect: Option<Dialect>,
+    /// The form in which the driver wants the rows, and the names that it has for the columns.
+    pub table: Option<(RowForm, Option<Vec<String>>)>,
     #[serde(skip)]
     pub side_file: SideFile,
 }

@@ -174,6 +174,7 @@ impl Tool for Flags {
             }
         }?;
         stage.root = root;
-        Ok(stage.heeding_first_rows(self.names.has_header))
+        let takes_rows = self.from.is_none_or(|from| from == Source::Tsv) && !self.names.has_header;
+        Ok(stage.heeding_first_rows(self.names.has_header).taking_known_rows(takes_rows))
     }
 }

@@ -1,97 +1,146 @@
 //! Other programs' forms of a table.
 
+use std::collections::HashSet;
+
 use bstr::ByteSlice;
-use clap::ValueEnum;
+use howdah_json::text;
+use howdah_parquet::{ParquetFile, TypedRows};
+use howdah_record::{BOM, Cell, Dialect, Encoder, Error, Result, RowForm, RowWriter, quote, tsv};
 
-use howdah_record::{BOM, RowWriter, tsv};
-use serde::{Deserialize, Serialize};
+use crate::partition::PartitionedRows;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-pub enum Dialect {
-    Tsv,
-    Hive,
-    Pig,
-    Csv,
-}
-
-impl Dialect {
-    /// `None` for TSV, which an `Output` writes by itself.
-    pub fn writer(self) -> Option<Box<dyn RowWriter>> {
-        match self {
-            Self::Tsv => None,
-            Self::Hive => Some(Box::new(Hive)),
-            Self::Pig => Some(Box::new(Pig)),
-            Self::Csv => Some(Box::new(Csv)),
-        }
+/// `None` for plain TSV, which an `Output` writes by itself.
+pub fn row_writer(form: &RowForm) -> Option<Box<dyn RowWriter>> {
+    match (form.dialect, &form.partition_by[..]) {
+        (Dialect::Tsv, []) => None,
+        (_, []) => Some(unpartitioned(form)),
+        _ => Some(Box::new(PartitionedRows::new(form.clone()))),
     }
 }
 
-struct Hive;
-
-impl RowWriter for Hive {
-    fn separator(&self) -> u8 {
-        b'\t'
+pub(crate) fn unpartitioned(form: &RowForm) -> Box<dyn RowWriter> {
+    let delimited = |separator, null, write| Box::new(Delimited { separator, null, write });
+    match form.dialect {
+        Dialect::Tsv => delimited(b'\t', tsv::NULL, tsv_cell as WriteText),
+        Dialect::Hive => delimited(b'\t', tsv::NULL, hive_cell),
+        Dialect::Pig => delimited(b'\t', b"", pig_cell),
+        Dialect::Csv => delimited(b',', b"", csv_cell),
+        Dialect::Jsonl => Box::new(JsonLines::default()),
+        Dialect::Parquet => Box::new(TypedRows::new(form.types.clone())),
     }
+}
 
-    fn cell(&self, text: &[u8], bytes: &mut Vec<u8>) -> bool {
-        // Readers drop a byte order mark from the start of a file, unless something comes first.
-        if text.starts_with(BOM) {
-            bytes.push(b'\\');
-        }
-        for &byte in text {
-            match byte {
-                // Hive reads `\t` as the letter t.
-                b'\t' => bytes.extend_from_slice(b"\\\t"),
-                _ => tsv::escape_byte(byte, bytes),
+/// What makes a file of the writer's rows, if they are not that already.
+pub fn encoder(form: &RowForm) -> Option<Box<dyn Encoder + Send>> {
+    (form.dialect == Dialect::Parquet).then(|| Box::new(ParquetFile::new(form.types.clone())) as _)
+}
+
+/// Gives whether the text will read back as it is.
+type WriteText = fn(&[u8], &mut Vec<u8>) -> bool;
+
+struct Delimited {
+    separator: u8,
+    null: &'static [u8],
+    write: WriteText,
+}
+
+impl RowWriter for Delimited {
+    fn cell(&mut self, column: usize, cell: Cell, bytes: &mut Vec<u8>) -> Result<bool> {
+        bytes.extend((column > 0).then_some(self.separator));
+        Ok(match cell {
+            Cell::Text(text) => (self.write)(text, bytes),
+            Cell::Json(value) => (self.write)(&text::of(value).unwrap_or_default(), bytes),
+            Cell::Null => {
+                bytes.extend_from_slice(self.null);
+                true
             }
-        }
-        true
+        })
     }
 
-    fn null(&self, bytes: &mut Vec<u8>) {
-        bytes.extend_from_slice(tsv::NULL);
+    fn end_row(&mut self, _: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        bytes.push(b'\n');
+        Ok(())
     }
 }
 
-struct Pig;
-
-impl RowWriter for Pig {
-    fn separator(&self) -> u8 {
-        b'\t'
-    }
-
-    fn cell(&self, text: &[u8], bytes: &mut Vec<u8>) -> bool {
-        let breaks_row = |byte: &u8| b"\t\n\r".contains(byte);
-        bytes.extend(text.iter().map(|byte| if breaks_row(byte) { b' ' } else { *byte }));
-        // Pig reads an empty string as null.
-        !text.is_empty() && !text.iter().any(breaks_row)
-    }
-
-    fn null(&self, _: &mut Vec<u8>) {}
+fn tsv_cell(text: &[u8], bytes: &mut Vec<u8>) -> bool {
+    tsv::escape(text, bytes);
+    true
 }
 
-struct Csv;
-
-impl RowWriter for Csv {
-    fn separator(&self) -> u8 {
-        b','
+fn hive_cell(text: &[u8], bytes: &mut Vec<u8>) -> bool {
+    // Readers drop a byte order mark from the start of a file, unless something comes first.
+    if text.starts_with(BOM) {
+        bytes.push(b'\\');
     }
-
-    fn cell(&self, text: &[u8], bytes: &mut Vec<u8>) -> bool {
-        // Quotes also tell the empty string from null, `\.` from PostgreSQL's end of data, and
-        // a leading U+FEFF from a byte order mark.
-        let could_be_misread = matches!(text, b"" | b"\\.") || text.starts_with(BOM);
-        if could_be_misread || text.find_byteset(",\"\n\r").is_some() {
-            bytes.push(b'"');
-            text.replace_into("\"", "\"\"", bytes);
-            bytes.push(b'"');
-        } else {
-            bytes.extend_from_slice(text);
+    for &byte in text {
+        match byte {
+            // Hive reads `\t` as the letter t.
+            b'\t' => bytes.extend_from_slice(b"\\\t"),
+            _ => tsv::escape_byte(byte, bytes),
         }
-        true
+    }
+    true
+}
+
+fn pig_cell(text: &[u8], bytes: &mut Vec<u8>) -> bool {
+    let breaks_row = |byte: &u8| b"\t\n\r".contains(byte);
+    bytes.extend(text.iter().map(|byte| if breaks_row(byte) { b' ' } else { *byte }));
+    // Pig reads an empty string as null.
+    !text.is_empty() && !text.iter().any(breaks_row)
+}
+
+fn csv_cell(text: &[u8], bytes: &mut Vec<u8>) -> bool {
+    // Quotes also tell the empty string from null, `\.` from PostgreSQL's end of data, and
+    // a leading U+FEFF from a byte order mark.
+    let could_be_misread = matches!(text, b"" | b"\\.") || text.starts_with(BOM);
+    if could_be_misread || text.find_byteset(",\"\n\r").is_some() {
+        bytes.push(b'"');
+        text.replace_into("\"", "\"\"", bytes);
+        bytes.push(b'"');
+    } else {
+        bytes.extend_from_slice(text);
+    }
+    true
+}
+
+#[derive(Default)]
+struct JsonLines {
+    /// What comes before each column's value.
+    keys: Vec<Vec<u8>>,
+}
+
+impl RowWriter for JsonLines {
+    fn name_columns(&mut self, names: &[String]) -> Result<()> {
+        let mut seen = HashSet::new();
+        for name in names {
+            if !seen.insert(name) {
+                let problem = format!("an object cannot have the name {} twice", quote(name));
+                return Error::refusal(problem, "name the columns in -f, as in NAME=FIELD");
+            }
+            let mut key = vec![if self.keys.is_empty() { b'{' } else { b',' }];
+            text::write_string(name.as_bytes(), &mut key);
+            self.keys.push([&key[..], b":"].concat());
+        }
+        Ok(())
     }
 
-    fn null(&self, _: &mut Vec<u8>) {}
+    fn cell(&mut self, column: usize, cell: Cell, bytes: &mut Vec<u8>) -> Result<bool> {
+        bytes.extend_from_slice(self.keys.get(column).map_or(b"", Vec::as_slice));
+        match cell {
+            Cell::Null => bytes.extend_from_slice(b"null"),
+            Cell::Text(text) => text::write_string(text, bytes),
+            Cell::Json(value) => text::write_compact(value, bytes),
+        }
+        Ok(true)
+    }
+
+    fn end_row(&mut self, width: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        bytes.extend_from_slice(if width == 0 { b"{}\n" } else { b"}\n" });
+        let uneven =
+            || Error::data(format!("a row of {width} cells, in a table of {}", self.keys.len()));
+        (width == self.keys.len()).then_some(()).ok_or_else(uneven)
+    }
 }
 
 #[cfg(test)]
@@ -110,7 +159,7 @@ mod tests {
         ] {
             let mut bytes = Vec::new();
             let mut out = Output::new(&mut bytes);
-            out.writer = dialect.writer();
+            out.writer = row_writer(&RowForm { dialect, ..RowForm::default() });
             let mark = out.mark();
             out.cell(b"");
             out.end_row();

@@ -2,32 +2,70 @@
 
 use std::collections::HashMap;
 
+use howdah_record::types::{self, Scalar, Type};
+use howdah_record::{Dialect, Result, RowForm};
+
+use crate::Division;
+
+const TEXT_STORAGE: &str = r"ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe'
+WITH SERDEPROPERTIES (
+  'field.delim' = '\t',
+  'escape.delim' = '\\',
+  'serialization.escape.crlf' = 'true'
+)
+STORED AS TEXTFILE";
+
 /// Where Hive finds the rows.
 pub enum HiveData<'a> {
     Folder(&'a str),
     LocalFile(&'a str),
 }
 
-/// The statements that make Hive read [`Dialect::Hive`](crate::Dialect::Hive).
-pub fn hive_table(table: &str, columns: &[String], data: HiveData, has_header: bool) -> String {
-    let columns = distinct(columns.iter().map(|column| hive_name(column)));
-    let columns: Vec<_> = columns.map(|name| format!("  `{name}` STRING")).collect();
-    let (table, columns) = (hive_name(table), columns.join(",\n"));
+/// The statements that make Hive and Spark read a table in Parquet or in the `hive` dialect.
+pub fn hive_table(
+    table: &str,
+    columns: &[String],
+    form: &RowForm,
+    data: HiveData,
+) -> Result<String> {
+    let Division { levels, form, names } = Division::of(form, columns)?;
+    let (types, is_parquet) =
+        (types::of_columns(&form.types, &names)?, form.dialect == Dialect::Parquet);
+    // Parquet's columns are found by their names, and those of text by their places.
+    let names =
+        if is_parquet { names } else { distinct(names.iter().map(|it| hive_name(it))).collect() };
+    let declared = |name: &str, kind| format!("  {} {}", identifier(name), sql_type(kind));
+    let columns = Vec::from_iter(names.iter().zip(types).map(|(name, kind)| declared(name, kind)))
+        .join(",\n");
+    let levels =
+        Vec::from_iter(levels.iter().map(|(_, name, kind)| declared(name, *kind))).join(",\n");
+    // Hive refuses a table's name beyond ASCII.
+    let table = identifier(&hive_name(&table.replace(|c: char| !c.is_ascii(), "_")));
+    let (partitions, repair) = match &*levels {
+        "" => Default::default(),
+        _ => (format!("PARTITIONED BY (\n{levels}\n)\n"), format!("\nMSCK REPAIR TABLE {table};")),
+    };
+    let storage = if is_parquet { "STORED AS PARQUET" } else { TEXT_STORAGE };
     let literal =
         |path: &str| path.replace('\\', "\\\\").replace('\'', "\\'").replace(';', "\\073");
-    let skip = if has_header { "\nTBLPROPERTIES ('skip.header.line.count' = '1')" } else { "" };
+    let skip = if form.header { "\nTBLPROPERTIES ('skip.header.line.count' = '1')" } else { "" };
     let rest = match data {
-        HiveData::Folder(path) => format!("\nLOCATION '{}'{skip};", literal(path)),
+        HiveData::Folder(path) => format!("\nLOCATION '{}'{skip};{repair}", literal(path)),
         HiveData::LocalFile(path) => {
-            format!("{skip};\nLOAD DATA LOCAL INPATH '{}' INTO TABLE `{table}`;", literal(path))
+            format!("{skip};\nLOAD DATA LOCAL INPATH '{}' INTO TABLE {table};", literal(path))
         }
     };
-    format!(
-        "CREATE EXTERNAL TABLE `{table}` (\n{columns}\n)\n\
-         ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe'\n\
-         WITH SERDEPROPERTIES (\n  'field.delim' = '\\t',\n  'escape.delim' = '\\\\',\n  \
-         'serialization.escape.crlf' = 'true'\n)\nSTORED AS TEXTFILE{rest}"
-    )
+    Ok(format!("CREATE EXTERNAL TABLE {table} (\n{columns}\n)\n{partitions}{storage}{rest}"))
+}
+
+fn identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+fn sql_type(Type { scalar, is_list }: Type) -> String {
+    let name =
+        if scalar == Scalar::Int { "BIGINT".into() } else { scalar.to_string().to_uppercase() };
+    if is_list { format!("ARRAY<{name}>") } else { name }
 }
 
 /// Numbers the repeats of a name from 2.
@@ -46,7 +84,7 @@ fn distinct(names: impl Iterator<Item = String>) -> impl Iterator<Item = String>
 }
 
 /// Hive ignores case, and refuses dots and colons even between backquotes.
-fn hive_name(name: &str) -> String {
+pub fn hive_name(name: &str) -> String {
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
     if words.is_empty() { "value".into() } else { words.join("_").to_lowercase() }

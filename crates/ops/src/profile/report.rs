@@ -5,9 +5,10 @@ use std::io::Write;
 
 use clap::ValueEnum;
 use howdah_expr::dotted_name;
+use howdah_record::types::{Scalar, Type};
 use howdah_record::{Output, Result};
 
-use super::{Facts, PartialLine, Path, SCALARS, TYPES};
+use super::{ARRAY, Facts, OBJECT, PartialLine, Path, SCALARS, TYPES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Report {
@@ -15,6 +16,7 @@ pub enum Report {
     Table,
     Fields,
     Arrays,
+    Types,
     /// For a later merge.
     #[value(skip)]
     Partial,
@@ -65,12 +67,16 @@ impl Report {
                     )?;
                     out.bytes.push(b'\n');
                 }
-                Self::Fields | Self::Arrays => {}
+                Self::Fields | Self::Arrays | Self::Types => {}
             }
             // `x.#text` also serves the records in which x is plain text.
             let has_scalars = (facts.types | facts.element_types) & SCALARS != 0;
             if children.is_empty() || (has_scalars && !children.contains_key("#text")) {
-                fields.push(name);
+                fields.push(if self == Self::Types {
+                    format!("{name}={}", type_of(paths, names))
+                } else {
+                    name
+                });
             }
             arrays.extend(names.last().filter(|_| facts.repeats()).map(|&name| name.to_owned()));
             out.flush_if_full()
@@ -85,7 +91,7 @@ impl Report {
                     writeln!(out.bytes, "xml2json --array {}", shell_word(&arrays))?;
                 }
             }
-            Self::Fields => writeln!(out.bytes, "{fields}")?,
+            Self::Fields | Self::Types => writeln!(out.bytes, "{fields}")?,
             Self::Arrays => writeln!(out.bytes, "{arrays}")?,
             _ => {}
         }
@@ -93,9 +99,27 @@ impl Report {
     }
 }
 
+/// The type that holds what the field with these names gives.
+fn type_of(paths: &[Path], names: &[&str]) -> Type {
+    let (mut path, mut lists) = (&paths[0], usize::from(paths[0].facts.repeats()));
+    let mut typing = path.facts.typing;
+    for &name in names {
+        let outer = path.facts.typing;
+        path = &paths[path.children[name]];
+        (typing, lists) = (path.facts.typing, lists.min(1) + usize::from(path.facts.repeats()));
+        // `x.#text` also gives an x that is plain text.
+        if name == "#text" {
+            typing.merge(outer);
+        }
+    }
+    let Facts { types, element_types, .. } = path.facts;
+    let is_plain = lists < 2 && (types & OBJECT | element_types & (OBJECT | ARRAY)) == 0;
+    Type { scalar: if is_plain { typing.narrowest() } else { Scalar::String }, is_list: lists > 0 }
+}
+
 impl Facts {
     fn repeats(&self) -> bool {
-        self.types >> (TYPES.len() - 1) != 0
+        self.types & ARRAY != 0
     }
 }
 

@@ -41,6 +41,10 @@ impl Pattern {
         Ok(Self { root: path.iter().take_while(is_plain).collect(), globs })
     }
 
+    pub fn has_wildcards(&self) -> bool {
+        !self.globs.is_empty()
+    }
+
     /// For a path below the root.
     pub fn fate(&self, relative: &Path) -> Fate {
         match reach(&self.globs, &Vec::from_iter(relative)) {

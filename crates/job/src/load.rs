@@ -1,0 +1,217 @@
+//! `--into`: a table in a fixed place, which later runs replace or add to. docs/loading.md gives
+//! the order of a commit on each kind of store.
+
+mod holding;
+mod local;
+mod remote;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+pub use holding::Holding;
+use howdah_record::{Error, Result};
+
+use crate::manifest::Loaded;
+use crate::{InputFile, Location, Manifest, Parts, Run, Storage};
+
+pub struct Table {
+    /// As the user gave it.
+    pub name: String,
+    pub folder: Location,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Create,
+    Overwrite,
+    Append,
+}
+
+impl Table {
+    pub fn look(&self, storage: &Storage) -> Result<Holding> {
+        match &self.folder {
+            Location::Local(folder) => local::look(folder),
+            Location::Remote(uri) => remote::look(storage, uri),
+        }
+    }
+
+    /// `rejects` is this run's file of them.
+    pub fn commit(
+        &self,
+        run: &Run,
+        own: Manifest,
+        parts: Parts,
+        rejects: Option<&Path>,
+    ) -> Result<()> {
+        match &self.folder {
+            Location::Local(folder) => local::commit(self, folder, run, own, rejects),
+            Location::Remote(uri) => remote::commit(self, uri, run, Some((own, parts, rejects))),
+        }
+    }
+
+    /// For a run with nothing to load: finishes or undoes a commit that was cut short.
+    pub fn tidy(&self, run: &Run, holding: &Holding) -> Result<()> {
+        match &self.folder {
+            Location::Remote(uri) if holding.next.is_some() => remote::commit(self, uri, run, None),
+            _ => Ok(()),
+        }
+    }
+
+    /// The manifest of the table once a run's parts are in it, or why they may not be. The run's
+    /// own parts come last. This is asked before the job, and again when nobody else can commit.
+    pub fn successor(&self, holding: &Holding, mut own: Manifest) -> Result<Manifest> {
+        let (name, is_partial) =
+            (&self.name, self.mode == Mode::Append || !own.layout.partition_by.is_empty());
+        if let Some(stranger) = holding.stranger() {
+            let problem = format!("{name} holds {stranger}, which no job wrote there");
+            return Error::refusal(problem, "move that away, or choose another folder");
+        }
+        let old = match (holding.manifest(), self.mode) {
+            _ if holding.is_empty() => return Ok(own),
+            (_, Mode::Create) => {
+                return Error::refusal(
+                    format!("{name} exists"),
+                    "--overwrite replaces it, and --append adds to it",
+                );
+            }
+            _ if !is_partial => return Ok(own),
+            (Some(old), _) => old,
+            (None, _) => {
+                let problem = format!("{name} has no manifest, so what it holds is unknown");
+                return Error::refusal(problem, "load a new folder");
+            }
+        };
+        if let Some(difference) = own.layout.difference(&old.layout) {
+            let problem = format!("{name} and this job differ, with the {difference}");
+            return Error::refusal(
+                problem,
+                "load a new folder, or replace all of it with --overwrite and no partitions",
+            );
+        } else if self.mode == Mode::Append && own.only != old.only {
+            return Error::refusal(
+                format!("{name} was loaded with another --only"),
+                "load a new folder",
+            );
+        }
+
+        let written = HashSet::<&str>::from_iter(own.parts.iter().map(|part| part.folder()));
+        let is_replaced = |folder: &str| self.mode == Mode::Overwrite && written.contains(folder);
+        let mut parts = holding.present_parts(name, |part| !is_replaced(part.folder()))?;
+        let mut gone = HashSet::<u32>::from_iter(
+            old.parts.iter().filter(|it| is_replaced(it.folder())).map(|it| it.run),
+        );
+        parts.iter().for_each(|part| _ = gone.remove(&part.run));
+
+        let again =
+            HashSet::<_>::from_iter(own.inputs.iter().map(|it| (it.is_right_side, it.identity())));
+        let is_again = |input: &&Loaded| again.contains(&(input.is_right_side, input.identity()));
+        let twice = old
+            .inputs
+            .iter()
+            .filter(|it| self.mode == Mode::Append && !it.is_right_side)
+            .find(is_again);
+        if let Some(Loaded { path, .. }) = twice {
+            let problem = format!("another run has loaded {path} into {name} since this one began");
+            return Error::refusal(problem, "this run has published nothing, so run it again");
+        }
+        let stays = |input: &&Loaded| !gone.contains(&input.run) && !is_again(input);
+        let mut inputs = Vec::from_iter(old.inputs.iter().filter(stays).cloned());
+
+        let runs =
+            old.parts.iter().map(|part| part.run).chain(old.inputs.iter().map(|input| input.run));
+        let run = runs.max().map_or(0, |last| last + 1);
+        own.has_rejects |= old.has_rejects && !inputs.is_empty();
+        parts.extend(own.parts.drain(..).map(|part| crate::Part { run, ..part }));
+        inputs.extend(own.inputs.drain(..).map(|input| Loaded { run, ..input }));
+        (own.parts, own.inputs) = (parts, inputs);
+        Ok(own)
+    }
+}
+
+/// Whether the table's earlier rejects stay in front of this run's.
+fn keeps_rejects(next: &Manifest) -> bool {
+    next.has_rejects
+        && next.inputs.iter().any(|input| Some(input.run) != next.inputs.last().map(|own| own.run))
+}
+
+/// Drops the files that have been loaded. One that has changed since is an error.
+pub fn keep_new_files(files: &mut Vec<InputFile>, table: &Manifest) -> Result<()> {
+    let loaded = table.inputs.iter().filter(|input| !input.is_right_side);
+    let loaded =
+        HashMap::<_, _>::from_iter(loaded.map(|input| (input.identity(), input.content())));
+    let is_new = |(now, file): (Loaded, &InputFile)| match loaded.get(&now.identity()) {
+        Some(before) if *before != now.content() => {
+            let advice = "put it back as it was, or load the table afresh with --overwrite";
+            Err(Error::data("it has changed since it was loaded")
+                .advise(advice)
+                .in_file(&file.name))
+        }
+        before => Ok(before.is_none()),
+    };
+    let mut are_new =
+        Loaded::all(files).zip(&*files).map(is_new).collect::<Result<Vec<_>>>()?.into_iter();
+    files.retain(|_| are_new.next() == Some(true));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Part;
+
+    /// A run of one input, with a part in each of these partitions.
+    pub(super) fn run(input: &str, partitions: &[&str]) -> Manifest {
+        let mut run = Manifest::default();
+        run.layout.partition_by = vec!["d".into()];
+        run.inputs = vec![Loaded { path: input.into(), ..Loaded::default() }];
+        run.parts = partitions
+            .iter()
+            .map(|it| Part { path: format!("d={it}/part-{input}"), ..Part::default() })
+            .collect();
+        run
+    }
+
+    pub(super) fn holding(manifest: Manifest) -> Holding {
+        let files = manifest.parts.iter().map(|part| (part.path.clone(), 0)).collect();
+        Holding { files, current: Some(manifest), next: None }
+    }
+
+    fn after(old: Manifest, mode: Mode, own: Manifest) -> Result<Manifest> {
+        Table { name: "t".into(), folder: Location::parse("t"), mode }.successor(&holding(old), own)
+    }
+
+    fn outline(manifest: &Manifest) -> String {
+        let inputs = manifest.inputs.iter().map(|input| &*input.path);
+        Vec::from_iter(inputs.chain(manifest.parts.iter().map(|part| &*part.path))).join(" ")
+    }
+
+    #[test]
+    fn an_input_stays_listed_until_all_its_run_s_parts_are_replaced() {
+        let second = after(run("a", &["1", "2"]), Mode::Overwrite, run("b", &["2"])).unwrap();
+        assert_eq!(outline(&second), "a b d=1/part-a d=2/part-b");
+        assert_eq!(
+            outline(&after(second, Mode::Overwrite, run("c", &["1"])).unwrap()),
+            "b c d=2/part-b d=1/part-c"
+        );
+    }
+
+    #[test]
+    fn of_two_appends_that_overlap_only_one_commits() {
+        assert_eq!(
+            outline(&after(run("a", &["1"]), Mode::Append, run("b", &["1"])).unwrap()),
+            "a b d=1/part-a d=1/part-b"
+        );
+        assert!(after(run("hdfs://nn/a", &["1"]), Mode::Append, run("hdfs:///a", &[])).is_err());
+    }
+
+    #[test]
+    fn a_table_is_not_mixed_with_other_columns() {
+        let mut other = run("b", &["2"]);
+        other.layout.columns = Some(vec!["x".into()]);
+        for mode in [Mode::Append, Mode::Overwrite] {
+            let error = after(run("a", &["1"]), mode, other.clone()).unwrap_err();
+            assert!(error.problem.ends_with(r#"columns null and ["x"]"#), "{error}");
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What is in an output folder, and how much of that counts.
+
+use std::collections::{BTreeMap, HashSet};
+
+use howdah_record::files::{MANIFEST_FILE, NEXT_MANIFEST_FILE, is_hidden};
+use howdah_record::{Error, Result};
+
+use crate::{Manifest, Part, say};
+
+#[derive(Default)]
+pub struct Holding {
+    /// At any depth, each with its size.
+    pub files: BTreeMap<String, u64>,
+    pub current: Option<Manifest>,
+    /// Of a commit that has begun. It counts from the moment that all its parts are there.
+    pub next: Option<Manifest>,
+}
+
+fn is_part(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("part-"))
+}
+
+fn paths(manifest: Option<&Manifest>) -> HashSet<&str> {
+    manifest.iter().flat_map(|manifest| &manifest.parts).map(|part| &*part.path).collect()
+}
+
+impl Holding {
+    /// Takes the content of the manifest with this path in the folder, and this name for the user.
+    pub fn add_manifest(&mut self, path: &str, name: &str, json: &[u8]) -> Result<()> {
+        let slot = if path == NEXT_MANIFEST_FILE { &mut self.next } else { &mut self.current };
+        Manifest::parse(name, json).map(|manifest| *slot = manifest)
+    }
+
+    pub fn is_manifest(path: &str) -> bool {
+        [MANIFEST_FILE, NEXT_MANIFEST_FILE].contains(&path)
+    }
+
+    fn has(&self, part: &Part) -> bool {
+        self.files.get(&part.path) == Some(&part.bytes)
+    }
+
+    pub fn is_next_committed(&self) -> bool {
+        self.next.as_ref().is_some_and(|next| next.parts.iter().all(|part| self.has(part)))
+    }
+
+    pub fn manifest(&self) -> Option<&Manifest> {
+        if self.is_next_committed() { &self.next } else { &self.current }.as_ref()
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str).filter(|path| !path.split('/').any(is_hidden))
+    }
+
+    /// The parts that a commit which was cut short has not yet removed, or should not have added.
+    pub fn strays(&self) -> HashSet<&str> {
+        let (listed, coming, is_committed) =
+            (paths(self.manifest()), paths(self.next.as_ref()), self.is_next_committed());
+        let is_stray =
+            |path: &&str| if is_committed { is_part(path) } else { coming.contains(path) };
+        self.visible().filter(|path| !listed.contains(path)).filter(is_stray).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.manifest().is_none() && self.visible().count() == self.strays().len()
+    }
+
+    /// A file that no job wrote. Before there were manifests, a job left numbered parts and a mark.
+    pub fn stranger(&self) -> Option<&str> {
+        let (listed, strays) = (paths(self.manifest()), self.strays());
+        let is_released = self.manifest().is_none() && self.files.contains_key("_SUCCESS");
+        let is_numbered = |path: &str| {
+            path.strip_prefix("part-")
+                .is_some_and(|number| number.bytes().all(|it| it.is_ascii_digit() || it == b'-'))
+        };
+        self.visible().find(|path| {
+            !(listed.contains(path) || strays.contains(path) || is_released && is_numbered(path))
+        })
+    }
+
+    /// The wanted parts, which must be as they were written. Removing a whole partition's folder
+    /// is how old data is dropped, so that is no damage.
+    pub fn present_parts(
+        &self,
+        name: &str,
+        is_wanted: impl Fn(&Part) -> bool,
+    ) -> Result<Vec<Part>> {
+        let has_folder = |folder: &str| {
+            self.files.range(folder.to_owned()..).next().is_some_and(|it| it.0.starts_with(folder))
+        };
+        let wanted =
+            self.manifest().into_iter().flat_map(|it| &it.parts).filter(|part| is_wanted(part));
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            wanted.cloned().partition(|it| it.folder().is_empty() || has_folder(it.folder()));
+        if let Some(part) = kept.iter().find(|part| !self.has(part)) {
+            let problem =
+                format!("its manifest lists {}, which is missing or has changed", part.path);
+            return Err(Error::data(problem)
+                .advise("put that back, or make the folder afresh")
+                .in_file(name));
+        } else if let Some(first) = dropped.first() {
+            say(format!(
+                "{name} no longer has {} of its parts; the first was in {}",
+                dropped.len(),
+                first.folder()
+            ));
+        }
+        Ok(kept)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::{holding, run};
+    use super::*;
+
+    #[test]
+    fn a_commit_counts_once_its_last_part_is_there() {
+        let mut holding =
+            Holding { next: Some(run("b", &["1", "2"])), ..holding(run("a", &["1"])) };
+        holding.files.insert("d=1/part-b".into(), 0);
+        assert_eq!(
+            (holding.manifest(), holding.strays()),
+            (holding.current.as_ref(), ["d=1/part-b"].into())
+        );
+        holding.files.insert("d=2/part-b".into(), 0);
+        assert_eq!(
+            (holding.manifest(), holding.strays()),
+            (holding.next.as_ref(), ["d=1/part-a"].into())
+        );
+        assert_eq!(holding.stranger(), None);
+    }
+
+    #[test]
+    fn parts_are_never_taken_for_strays_because_a_manifest_is_lost() {
+        let holding = Holding { current: None, ..holding(run("a", &["1"])) };
+        assert!(holding.strays().is_empty() && holding.stranger() == Some("d=1/part-a"));
+    }
+
+    #[test]
+    fn a_partition_may_be_dropped_whole_but_not_in_part() {
+        let mut holding = holding(run("a", &["1", "2"]));
+        holding.files.remove("d=1/part-a");
+        assert_eq!(holding.present_parts("t", |_| true).unwrap().len(), 1);
+        holding.files.insert("d=2/part-a".into(), 7);
+        assert!(holding.present_parts("t", |_| true).is_err());
+    }
+}

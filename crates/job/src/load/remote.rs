@@ -1,0 +1,212 @@
+//! A commit on HDFS or an object store, which cannot swap two folders. The next manifest goes in
+//! first and the parts after it, so that anyone can tell how far a commit came.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use howdah_hadoop::streaming::split_uri;
+use howdah_record::files::{COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE};
+use howdah_record::{Error, Kind, Result};
+
+use super::{Holding, Table, keeps_rejects};
+use crate::listing::remote_file;
+use crate::publish;
+use crate::storage::{folders_of, topmost};
+use crate::{InputFile, Location, Manifest, Parts, Run, Storage, janitor, say, staging};
+
+const LOCK: &str = ".howdah-lock";
+const RENEWAL: Duration = Duration::from_secs(30);
+/// A lock that is so much older than ours is a dead run's. Listings give times by the minute.
+const STALE_SECONDS: u64 = 180;
+
+/// The files in a folder at any depth, each with its path from there.
+fn list(storage: &Storage, folder: &str) -> Result<Vec<(String, InputFile)>> {
+    let listed = match storage.fs(&["-ls", "-R", folder]) {
+        Err(error) if error.problem.ends_with("No such file or directory") => String::new(),
+        listed => listed?,
+    };
+    let depth = Path::new(split_uri(folder).1).iter().count();
+    let relative = |file: InputFile| {
+        let names = Path::new(split_uri(&file.name).1).iter().skip(depth);
+        (Vec::from_iter(names.map(|name| name.to_string_lossy())).join("/"), file)
+    };
+    Ok(listed.lines().filter_map(remote_file).map(relative).collect())
+}
+
+fn hold(storage: &Storage, files: Vec<(String, InputFile)>) -> Result<Holding> {
+    let mut holding = Holding {
+        files: files.iter().map(|(path, file)| (path.clone(), file.size)).collect(),
+        ..Holding::default()
+    };
+    let manifests = Vec::from_iter(
+        files.into_iter().filter(|(path, _)| Holding::is_manifest(path)).map(|it| it.1),
+    );
+    storage.read_each(&manifests, &mut |InputFile { name, .. }, bytes: &mut dyn Read, _| {
+        let mut json = Vec::new();
+        bytes.read_to_end(&mut json)?;
+        holding.add_manifest(name.rsplit('/').next().unwrap_or_default(), name, &json)
+    })?;
+    Ok(holding)
+}
+
+pub fn look(storage: &Storage, folder: &str) -> Result<Holding> {
+    hold(storage, list(storage, folder)?)
+}
+
+struct Commit<'a> {
+    run: &'a Run,
+    folder: Location,
+    lock: String,
+}
+
+/// Without a `load`, this only finishes or undoes an earlier run's commit.
+pub fn commit(
+    table: &Table,
+    folder: &str,
+    run: &Run,
+    load: Option<(Manifest, Parts, Option<&Path>)>,
+) -> Result<()> {
+    let load = match load {
+        Some((own, parts, rejects)) => {
+            Some((staging::stage_parts(run, folder, &own, parts)?, own, rejects))
+        }
+        None => None,
+    };
+    let name = run.scratch.file_name().unwrap_or_default().display();
+    let commit = Commit { run, folder: Location::parse(folder), lock: format!("{LOCK}{name}") };
+    let mut holding = commit.take_turn()?;
+    let (done, waiting) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let (_done, commit) = (done, &commit);
+        scope.spawn(move || {
+            while waiting.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
+                // Only a lock that has gone stale meanwhile matters, and `settle` looks for that.
+                let _ = commit.on_files(&["-touchz"], [&*commit.lock]);
+            }
+        });
+        if holding.next.is_some() {
+            commit.settle(&holding)?;
+            holding = look(&run.storage, folder)?;
+        }
+        let Some((staged, own, rejects)) = load else { return Ok(()) };
+        let added = commit.add(&holding, table.successor(&holding, own)?, &staged, rejects);
+        // What a failure has added is taken out again, if the store still answers.
+        let settled = look(&run.storage, folder).and_then(|now| commit.settle(&now));
+        let lacking = Error::new(Kind::Io, "its parts did not all arrive as they were written")
+            .in_file(&table.name);
+        match settled {
+            Ok(true) => Ok(()),
+            settled => added.and(settled).and(Err(lacking)),
+        }
+    })
+}
+
+impl Commit<'_> {
+    fn on_files<'a>(&self, words: &[&str], paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let places = Vec::from_iter(paths.into_iter().map(|path| self.folder.join(path)));
+        self.run.storage.on_each(words, &places, None)
+    }
+
+    fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        self.on_files(&["-rm", "-r", "-f", "-skipTrash"], paths)
+    }
+
+    /// A run leaves a lock of its own, and then looks for others'. Of two that do so at once, at
+    /// least one sees the other and steps back. The janitor removes the lock at the end.
+    fn take_turn(&self) -> Result<Holding> {
+        let (storage, folder) = (&self.run.storage, &self.folder.uri());
+        let release =
+            storage.0.fs(&["-rm", "-f", "-skipTrash", &self.folder.join(&self.lock).uri()])?;
+        janitor::defer([&janitor::typed(&release)[..], b" >/dev/null"].concat())?;
+        storage.fs(&["-mkdir", "-p", folder])?;
+        for attempt in 0.. {
+            self.on_files(&["-touchz"], [&*self.lock])?;
+            let files = list(storage, folder)?;
+            let locks = files.iter().filter(|(path, _)| path.starts_with(LOCK));
+            let (own, others): (Vec<_>, Vec<_>) = locks.partition(|(path, _)| *path == self.lock);
+            let now = own.first().map_or(0, |(_, lock)| lock.stamp);
+            let Some((other, _)) = others.iter().find(|(_, lock)| lock.stamp + STALE_SECONDS > now)
+            else {
+                self.remove(others.iter().map(|(path, _)| &**path))?;
+                return hold(storage, files);
+            };
+            if attempt == 0 {
+                say(format!(
+                    "waiting for another run, which holds {}",
+                    self.folder.join(other).uri()
+                ));
+            }
+            self.remove([&*self.lock])?;
+            let jitter =
+                xxhash_rust::xxh3::xxh3_64_with_seed(self.lock.as_bytes(), attempt) % 15_000;
+            std::thread::sleep(Duration::from_millis(jitter));
+        }
+        unreachable!("the attempts never run out")
+    }
+
+    fn add(
+        &self,
+        holding: &Holding,
+        next: Manifest,
+        staged: &Location,
+        rejects: Option<&Path>,
+    ) -> Result<()> {
+        let (storage, local) = (&self.run.storage, self.run.scratch.join("commit"));
+        fs::create_dir(&local)?;
+        if let Some(own) = rejects {
+            let has_old = keeps_rejects(&next) && holding.files.contains_key(REJECTS_FILE);
+            let old = has_old
+                .then(|| storage.download(&self.folder.join(REJECTS_FILE), &local))
+                .transpose()?;
+            publish::copy_all(
+                &Vec::from_iter(old.as_deref().into_iter().chain([own])),
+                &local.join(NEXT_REJECTS_FILE),
+            )?;
+        } else if holding.files.contains_key(NEXT_REJECTS_FILE) {
+            self.remove([NEXT_REJECTS_FILE])?;
+        }
+        next.write(&local.join(NEXT_MANIFEST_FILE))?;
+        let names = [rejects.map(|_| NEXT_REJECTS_FILE), Some(NEXT_MANIFEST_FILE)];
+        storage.put(&local, &Vec::from_iter(names.into_iter().flatten()), &self.folder)?;
+        let own = next
+            .parts
+            .iter()
+            .map(|part| &*part.path)
+            .filter(|path| !holding.files.contains_key(*path));
+        storage.move_parts(staged, own, &self.folder)
+    }
+
+    /// Finishes a commit whose parts are all there, or else undoes it. Gives which it did. Each step
+    /// may be cut short, and leaves the same choice to the next run.
+    fn settle(&self, holding: &Holding) -> Result<bool> {
+        if !holding.files.contains_key(&self.lock) {
+            return Err(Error::new(
+                Kind::Io,
+                "this run stalled for so long that another took its turn",
+            ));
+        }
+        let strays = holding.strays();
+        let staying = folders_of(
+            holding.files.keys().map(String::as_str).filter(|path| !strays.contains(path)),
+        );
+        let strays = HashSet::<&str>::from_iter(strays.iter().map(|path| topmost(path, &staying)));
+        let Some(next) = holding.next.as_ref().filter(|_| holding.is_next_committed()) else {
+            return self
+                .remove(strays.into_iter().chain([NEXT_REJECTS_FILE, NEXT_MANIFEST_FILE]))
+                .map(|()| false);
+        };
+        let has_next_rejects = holding.files.contains_key(NEXT_REJECTS_FILE);
+        let old_rejects = (has_next_rejects || !next.has_rejects).then_some(REJECTS_FILE);
+        self.remove(strays.into_iter().chain(old_rejects).chain([COLUMNS_FILE, MANIFEST_FILE]))?;
+        if !holding.files.contains_key("_SUCCESS") {
+            self.on_files(&["-touchz"], ["_SUCCESS"])?;
+        }
+        let rejects = has_next_rejects.then_some([NEXT_REJECTS_FILE, REJECTS_FILE]);
+        let mut renames = rejects.into_iter().chain([[NEXT_MANIFEST_FILE, MANIFEST_FILE]]);
+        renames.try_for_each(|names| self.on_files(&["-mv"], names)).map(|()| true)
+    }
+}

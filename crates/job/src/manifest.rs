@@ -1,0 +1,182 @@
+//! `_manifest.json`: what an output folder holds, and what it was made from. docs/loading.md has
+//! the format, which must stay readable.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use howdah_hadoop::streaming::split_uri;
+use howdah_record::types::{self, Type};
+use howdah_record::{Dialect, Error, Format, Result, RowForm, Schema, columns};
+use serde::{Deserialize, Serialize};
+
+use crate::{InputFile, Location, Part};
+
+const WRITER: &str = "howdah";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    #[serde(flatten)]
+    label: Label,
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// The globs of `--only`.
+    pub only: Vec<String>,
+    pub has_rejects: bool,
+    pub parts: Vec<Part>,
+    pub inputs: Vec<Loaded>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Label {
+    written_by: String,
+    version: u32,
+}
+
+impl Default for Label {
+    fn default() -> Self {
+        Self { written_by: WRITER.into(), version: VERSION }
+    }
+}
+
+/// What all the parts of one table have in common.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// `None` if the parts hold no rows, but JSON or XML.
+    pub dialect: Option<Dialect>,
+    pub header: bool,
+    /// With those that the partitions are by.
+    pub columns: Option<Vec<String>>,
+    pub types: Option<Vec<Type>>,
+    pub partition_by: Vec<String>,
+}
+
+/// An input file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Loaded {
+    pub path: String,
+    pub bytes: u64,
+    /// Since 1970.
+    pub modified_ns: i64,
+    pub records: u64,
+    pub rejected: u64,
+    pub run: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_right_side: bool,
+}
+
+impl Layout {
+    pub fn of(schema: &Schema) -> Result<Self> {
+        // The user has vouched for what a foreign command writes by naming its columns.
+        let is_vouched_for = schema.format == Format::Unknown && schema.columns.is_some();
+        let Some(form) = schema.form.clone().or(is_vouched_for.then(RowForm::default)) else {
+            return Ok(Self::default());
+        };
+        let names = schema.columns.as_deref();
+        let types = names.map(|names| types::of_columns(&form.types, names)).transpose()?;
+        let name =
+            |column: &String| Ok(names.unwrap_or_default()[columns::find(column, names)?].clone());
+        let partition_by = form.partition_by.iter().map(name).collect::<Result<_>>()?;
+        Ok(Self {
+            dialect: Some(form.dialect),
+            header: form.header,
+            columns: schema.columns.clone(),
+            types,
+            partition_by,
+        })
+    }
+
+    /// The first way in which this differs from an earlier one, for a message.
+    pub fn difference(&self, earlier: &Self) -> Option<String> {
+        let shown = |layout: &Self| {
+            serde_json::to_value(layout).ok().and_then(|it| it.as_object().cloned())
+        };
+        let (now, before) = (shown(self)?, shown(earlier)?);
+        let (name, value) = now.iter().find(|(name, value)| before[*name] != **value)?;
+        Some(format!("{name} {} and {value}", before[name]))
+    }
+}
+
+impl Manifest {
+    /// `None` for a file of that name that another program wrote.
+    pub fn parse(name: &str, json: &[u8]) -> Result<Option<Self>> {
+        let damaged =
+            |error| Error::data(format!("this manifest is damaged: {error}")).in_file(name);
+        match serde_json::from_slice::<Label>(json) {
+            Ok(label) if label == Label::default() => {
+                serde_json::from_slice(json).map(Some).map_err(damaged)
+            }
+            Ok(Label { written_by, version }) if written_by == WRITER => {
+                let problem = format!(
+                    "{name} has version {version} of the format, and this howdah reads {VERSION}"
+                );
+                Error::refusal(problem, "upgrade it")
+            }
+            Err(error) if !error.is_data() => Err(damaged(error)),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let write = || {
+            let mut file = BufWriter::new(File::create(path)?);
+            serde_json::to_writer(&mut file, self)?;
+            writeln!(file).and_then(|()| file.flush())
+        };
+        write().map_err(Error::writing)
+    }
+}
+
+impl Loaded {
+    /// The files under paths that do not depend on the current folder or on links.
+    pub fn all(files: &[InputFile]) -> impl Iterator<Item = Self> {
+        let mut last_folder = None::<(PathBuf, PathBuf)>;
+        files.iter().map(move |file| {
+            let path = match file.location() {
+                Location::Remote(uri) => uri,
+                Location::Local(path) => {
+                    let folder = path.parent().unwrap_or(&path);
+                    last_folder.take_if(|(last, _)| last != folder);
+                    let real =
+                        || Path::new(".").join(folder).canonicalize().unwrap_or(folder.into());
+                    let (_, real) = last_folder.get_or_insert_with(|| (folder.into(), real()));
+                    let path = real.join(path.file_name().unwrap_or_default()).into_os_string();
+                    path.into_string()
+                        .unwrap_or_else(|odd| odd.as_bytes().escape_ascii().to_string())
+                }
+            };
+            Self { path, bytes: file.size, modified_ns: file.modified_ns, ..Self::default() }
+        })
+    }
+
+    /// Equal for two paths of one file. `hdfs:///a` is the usual way to write `hdfs://namenode/a`.
+    pub fn identity(&self) -> (bool, &str) {
+        let is_hdfs = self.path.starts_with("hdfs:");
+        (is_hdfs, if is_hdfs { split_uri(&self.path).1 } else { &self.path })
+    }
+
+    pub fn content(&self) -> (u64, i64) {
+        (self.bytes, self.modified_ns)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_version_is_read_and_a_later_one_refused() {
+        let first = include_str!("../../../tests/stored/manifest-1.json");
+        let manifest = Manifest::parse("m", first.as_bytes()).unwrap().unwrap();
+        assert_eq!(
+            serde_json::to_value(manifest).unwrap(),
+            first.parse::<serde_json::Value>().unwrap()
+        );
+        let later = first.replace(r#""version": 1"#, r#""version": 2"#);
+        assert!(Manifest::parse("m", later.as_bytes()).unwrap_err().problem.contains("version 2"));
+        assert!(Manifest::parse("m", &first.as_bytes()[..99]).is_err());
+        assert_eq!(Manifest::parse("m", br#"{"version":1}"#), Ok(None));
+    }
+}

@@ -1,0 +1,252 @@
+//! From a task's rows to its parts: encoded, compressed, and one for each partition.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use howdah_record::codec::Packer;
+use howdah_record::{Account, Encoder, Error, Result};
+use howdah_write::{Division, split_partitioned};
+use serde::{Deserialize, Serialize};
+
+use crate::storage::names_in;
+use crate::task::Sink;
+use crate::{Location, Phase, Run};
+
+/// A task holds so many bytes of partitioned rows, and then moves them to a temporary file.
+const HELD_BYTES: usize = 16 << 20;
+const MOST_PARTITIONS: usize = 100_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// From the output folder, through those of its partition.
+    pub path: String,
+    pub rows: u64,
+    pub bytes: u64,
+    /// Which of a table's loads wrote it, from 0.
+    pub run: u32,
+    /// Where it is, while that is on this machine.
+    #[serde(skip)]
+    pub file: PathBuf,
+}
+
+impl Part {
+    /// With a slash at its end, or empty.
+    pub fn folder(&self) -> &str {
+        folder_of(&self.path)
+    }
+}
+
+pub fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+/// What an engine has made.
+pub enum Parts {
+    Local(Vec<Part>),
+    /// A folder in the run's staging, named by the timestamp, and its parts if tasks reported them.
+    Remote(String, Vec<Part>),
+}
+
+impl Parts {
+    pub fn fetch(self, run: &Run) -> Result<Vec<Part>> {
+        let (uri, mut parts) = match self {
+            Self::Local(parts) => return Ok(parts),
+            Self::Remote(uri, parts) => (uri, parts),
+        };
+        let copy = run.storage.download(&Location::parse(&uri), &run.landing)?;
+        if parts.is_empty() {
+            let mut names = names_in(&copy)?;
+            names.retain(|name| name.starts_with("part-"));
+            names.sort_by_key(|name| (name.len(), name.clone()));
+            parts.extend(names.into_iter().map(|path| Part { path, ..Part::default() }));
+        }
+        parts.iter_mut().for_each(|part| part.file = copy.join(&part.path));
+        Ok(parts)
+    }
+}
+
+pub fn files(parts: Vec<Part>) -> Vec<PathBuf> {
+    parts.into_iter().map(|part| part.file).collect()
+}
+
+/// Opens the file for a task's part, given its folder and how many the task has had before it.
+pub type Create<'a> = dyn Fn(&str, usize) -> Result<Sink<'a>> + Sync + 'a;
+
+/// Shows `run` where to write, and gives its accounts, and its parts with only their folders for
+/// paths. One file is open at a time, however many partitions there are.
+pub fn write<'a>(
+    phase: &'a Phase,
+    create: &'a Create<'a>,
+    run: impl FnOnce(Sink) -> Result<Vec<Account>>,
+) -> Result<(Vec<Account>, Vec<Part>)> {
+    if !phase.is_partitioned() {
+        let mut part = OpenPart::new(phase, create("", 0)?)?;
+        let accounts = run(Box::new(&mut part))?;
+        let rows = accounts.last().map_or(0, |last| last.tally.written);
+        return Ok((accounts, vec![Part { rows, bytes: part.finish()?, ..Part::default() }]));
+    }
+    let mut partitions = Partitions::default();
+    let accounts = run(Box::new(&mut partitions))?;
+    Ok((accounts, partitions.finish(|folder, count| OpenPart::new(phase, create(folder, count)?))?))
+}
+
+/// Each write is of whole rows.
+struct OpenPart<'a> {
+    encoder: Option<Box<dyn Encoder + Send>>,
+    file: Packer<Counted<'a>>,
+}
+
+struct Counted<'a>(Sink<'a>, u64);
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&len| self.1 += len as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl<'a> OpenPart<'a> {
+    fn new(phase: &Phase, file: Sink<'a>) -> Result<Self> {
+        let mut encoder = None;
+        if let Some((form, Some(names))) = phase.table() {
+            let Division { form, names, .. } = Division::of(form, names)?;
+            encoder = howdah_write::encoder(&form);
+            encoder.as_mut().map_or(Ok(()), |encoder| encoder.name_columns(&names))?;
+        }
+        Ok(Self { encoder, file: phase.codec.packer(Counted(file, 0))? })
+    }
+
+    /// Gives its size.
+    fn finish(mut self) -> Result<u64> {
+        self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.finish(&mut self.file))?;
+        let mut file = self.file.finish().map_err(Error::writing)?;
+        file.flush().map(|()| file.1).map_err(Error::writing)
+    }
+}
+
+impl Write for OpenPart<'_> {
+    fn write(&mut self, rows: &[u8]) -> io::Result<usize> {
+        match &mut self.encoder {
+            Some(encoder) => encoder.take(rows, &mut self.file)?,
+            None => self.file.write_all(rows)?,
+        }
+        Ok(rows.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Gathers the rows of each partition until the task ends.
+#[derive(Default)]
+struct Partitions {
+    by_folder: HashMap<Vec<u8>, Partition>,
+    held_bytes: usize,
+    /// With its length.
+    spill: Option<(File, u64)>,
+}
+
+#[derive(Default)]
+struct Partition {
+    rows: u64,
+    held: Vec<u8>,
+    spilled: Vec<Range<u64>>,
+}
+
+impl Partitions {
+    fn spill(&mut self) -> io::Result<()> {
+        let (file, len) = match &mut self.spill {
+            Some(spill) => spill,
+            none => none.insert((tempfile::tempfile()?, 0)),
+        };
+        let mut file = BufWriter::new(file);
+        for partition in self.by_folder.values_mut().filter(|it| !it.held.is_empty()) {
+            let (held, start) = (std::mem::take(&mut partition.held), *len);
+            *len += held.len() as u64;
+            file.write_all(&held).map(|()| partition.spilled.push(start..*len))?;
+        }
+        self.held_bytes = 0;
+        file.flush()
+    }
+
+    fn finish<'a>(self, open: impl Fn(&str, usize) -> Result<OpenPart<'a>>) -> Result<Vec<Part>> {
+        let (mut all, mut parts) = (Vec::from_iter(self.by_folder), Vec::new());
+        all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        for (folder, Partition { rows, held, spilled }) in all {
+            let path = String::from_utf8_lossy(&folder).into_owned();
+            let mut part = open(&path, parts.len())?;
+            for (span, (file, _)) in spilled.into_iter().zip(self.spill.iter().cycle()) {
+                let mut rows = vec![0; (span.end - span.start) as usize];
+                file.read_exact_at(&mut rows, span.start)?;
+                part.write_all(&rows).map_err(Error::writing)?;
+            }
+            part.write_all(&held).map_err(Error::writing)?;
+            parts.push(Part { path, rows, bytes: part.finish()?, ..Part::default() });
+        }
+        Ok(parts)
+    }
+}
+
+impl Write for Partitions {
+    fn write(&mut self, all: &[u8]) -> io::Result<usize> {
+        let mut rows = all;
+        while let Some((folder, row, rest)) = split_partitioned(rows) {
+            let is_full = self.by_folder.len() == MOST_PARTITIONS;
+            let partition = match self.by_folder.get_mut(folder) {
+                Some(known) => known,
+                None if is_full => {
+                    let error =
+                        Error::usage(format!("partitions past the limit of {MOST_PARTITIONS}"));
+                    return Err(error.advise("partition by a column with fewer values").into());
+                }
+                None => self.by_folder.entry(folder.into()).or_default(),
+            };
+            partition.held.extend_from_slice(row);
+            (partition.rows, self.held_bytes, rows) =
+                (partition.rows + 1, self.held_bytes + row.len(), rest);
+        }
+        if self.held_bytes > HELD_BYTES {
+            self.spill()?;
+        }
+        Ok(all.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn each_partition_gets_its_rows_in_order_from_disk_and_from_memory() {
+        let (folder, mut partitions) = (tempfile::tempdir().unwrap(), Partitions::default());
+        for (name, row) in [("b", "1"), ("a", "2"), ("b", "3"), ("b", "4")] {
+            let one = 1_u32.to_le_bytes();
+            partitions.write_all(&[&one, row.as_bytes(), &one, name.as_bytes()].concat()).unwrap();
+            if row != "4" {
+                partitions.spill().unwrap();
+            }
+        }
+        let open = |name: &str, _| {
+            OpenPart::new(&Phase::default(), Box::new(File::create(folder.path().join(name))?))
+        };
+        let found = partitions.finish(open).unwrap().into_iter();
+        let found = found.map(|part| {
+            (fs::read_to_string(folder.path().join(part.path)).unwrap(), part.rows, part.bytes)
+        });
+        assert_eq!(Vec::from_iter(found), [("2".into(), 1, 1), ("134".into(), 3, 3)]);
+    }
+}
