@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use howdah_record::files::{Only, Unpacker, is_named_as_packed};
 use howdah_record::codec::Codec;
-use howdah_record::{Dialect, Error, Finding, Format, Provenance, Result, RowForm, SMALL_FILE, Schema, columns};
+use howdah_record::files::{Only, Unpacker, is_named_as_packed};
+use howdah_record::{
+    Dialect, Error, Finding, Format, Provenance, Result, RowForm, SMALL_FILE, Schema, columns,
+};
 use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 

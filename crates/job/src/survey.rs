@@ -64,7 +64,8 @@ impl Survey {
                 (None, Some((join, _))) => Some(plan::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
-            let own_only = |words: &Vec<_>| howdah_tools::stage(words, &map.next).map(|it| it.input.only);
+            let own_only =
+                |words: &Vec<_>| howdah_tools::stage(words, &map.next).map(|it| it.input.only);
             map.only = first.iter().map(own_only).collect::<Result<_>>()?;
             map.only.push(options.only.clone());
             let (files, mut picker) = (Arc::make_mut(&mut listing.files), map.unpacker()?);

@@ -11,11 +11,12 @@ mod zip;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
+use names::has_familiar_ending;
 pub use names::{
-    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, is_hidden, is_marker, Only, REJECTS_FILE, REJECTS_SUFFIX, TEMPORARY_PREFIX, is_named_as_archive,
+    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, Only, REJECTS_FILE,
+    REJECTS_SUFFIX, TEMPORARY_PREFIX, is_hidden, is_marker, is_named_as_archive,
     is_named_as_packed,
 };
-use names::has_familiar_ending;
 pub use packing::{Packing, peek, plain_text};
 pub use pattern::{Fate, Pattern};
 

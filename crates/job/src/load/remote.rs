@@ -9,7 +9,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use howdah_hadoop::streaming::split_uri;
-use howdah_record::files::{COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE};
+use howdah_record::files::{
+    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE,
+};
 use howdah_record::{Error, Kind, Result};
 
 use super::{Holding, Table, keeps_rejects};

@@ -16,7 +16,15 @@ pub const MANIFEST_FILE: &str = "_manifest.json";
 /// On a remote store, while a load is being committed.
 pub const NEXT_MANIFEST_FILE: &str = "_manifest.next.json";
 pub const NEXT_REJECTS_FILE: &str = "_rejects.next.jsonl";
-const MARKERS: [&str; 7] = ["_SUCCESS", "_temporary", COLUMNS_FILE, REJECTS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE];
+const MARKERS: [&str; 7] = [
+    "_SUCCESS",
+    "_temporary",
+    COLUMNS_FILE,
+    REJECTS_FILE,
+    MANIFEST_FILE,
+    NEXT_MANIFEST_FILE,
+    NEXT_REJECTS_FILE,
+];
 const ARCHIVES: [&str; 7] = [".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"];
 /// The endings of what commonly lies beside data, and is no archive of it.
 const FAMILIAR: [&str; 16] = [
