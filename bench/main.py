@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import loads
 import on_hadoop
 import scale
 import sources
@@ -18,6 +19,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "functions": speed.functions,
     "join": speed.youtube,
     "xmlwrap": speed.xmlwrap,
+    "parquet": loads.parquet,
     "paths": speed.fast_paths,
     "cores": speed.cores,
     "files": sources.small_files,

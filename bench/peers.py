@@ -28,6 +28,17 @@ def xmltodict_records(source: str, target: str) -> None:
         xmltodict.parse(xml, item_depth=2, item_callback=write)
 
 
+def xml2arrow_books(source: str, target: str) -> None:
+    from pathlib import Path
+
+    import pyarrow.parquet
+    from xml2arrow import XmlToArrowParser
+
+    pyarrow.set_cpu_count(1)
+    books = XmlToArrowParser(Path(__file__).with_name("books.yaml")).parse(source)["books"]
+    pyarrow.parquet.write_table(pyarrow.Table.from_batches([books]), target)
+
+
 def duckdb_copy(query: str, target: str) -> None:
     import duckdb
 
@@ -96,6 +107,7 @@ def clickhouse_youtube(source: str, target: str) -> None:
 PEERS = {
     "xmltodict": xmltodict_records,
     "duckdb-businesses": duckdb_businesses,
+    "xml2arrow": xml2arrow_books,
     "duckdb-functions": duckdb_functions,
     "clickhouse-businesses": clickhouse_businesses,
     "duckdb-youtube": duckdb_youtube,

@@ -1,7 +1,7 @@
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
-SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files interrupt)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files load killed-commit interrupt)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
 # map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
@@ -159,6 +159,51 @@ scenario_small_files() {
   cluster run hadoop fs -put small.zip "$data/"
   cluster run howdah group --input small "$data/small.zip" --map "$map" --group '--count --count-distinct 1' --to - 2>log |
     cmp - <(printf '10000\t5000\n')
+}
+
+scenario_load() {
+  local -a job=(--map 'csv2tsv -f category_id,video_id,views' --partition-by category_id --dialect parquet --types views=int)
+  # Tasks write the parts. The second load has a split file and goes into partitions that exist.
+  cluster run howdah convert --input "$data/videos" "${job[@]}" --into "$data/table" --append >/dev/null 2>log
+  cluster run howdah convert --input "$data/videos" "$data/videos.tsv" "${job[@]}" --into "$data/table" --append --split-size 1M >/dev/null 2>log
+  "$HOWDAH_BIN/howdah" convert --input in/videos in/videos.tsv "${job[@]}" --into expected-table --overwrite &>/dev/null
+  rows_by_partition() {
+    "$HOWDAH_BIN/json2tsv" --records '$.parts[*]' -f 'first(find(path,"^[^/]*")),rows' | "$HOWDAH_BIN/groupby" -g 1 --sum 2 | sort
+  }
+  cluster run hadoop fs -cat "$data/table/_manifest.json" | rows_by_partition | cmp - <(rows_by_partition <expected-table/_manifest.json)
+  # A shuffle's reducers, some with no rows, write compressed parts that the next job reads.
+  cluster run howdah group --input "$data/videos" --map 'csv2tsv -f category_id,views' --group '--sum views' \
+    --reducers 3 --compress gzip --dialect csv --into "$data/sums" >/dev/null 2>log
+  cluster run howdah convert --input "$data/sums" --to - 2>log |
+    cmp - <("$HOWDAH_BIN/csv2tsv" -f views in/videos/* | "$HOWDAH_BIN/groupby" --sum 1)
+}
+
+scenario_killed_commit() {
+  local night=0 moment load="howdah convert --input $data/nights --columns id,k --partition-by k --into $data/grown --append"
+  arrive() {
+    night=$((night + 1))
+    seq -f "$night-%g" 60 | awk -v night="$night" '{ print $1 "\t" NR % (2 * night) }' >"night-$night"
+    cluster run hadoop fs -put "night-$night" "$data/nights/"
+  }
+  cluster run hadoop fs -mkdir "$data/nights"
+  arrive
+  cluster run bash -c "$load" >/dev/null 2>log
+  # Each pattern is a command of the commit: moving the parts in, and removing the old manifest.
+  for moment in 'FsShel[l].*-mv.*/grown/k=' 'FsShel[l].*-rm.*/grown/_manifest.json'; do
+    arrive
+    # shellcheck disable=SC2016 # The client's shell expands it.
+    cluster run bash -ec '
+      $0 >/dev/null & driver=$!
+      until grep -qsa -- "$2" /proc/[0-9]*/cmdline; do kill -0 "$driver"; sleep 0.05; done
+      sleep 1
+      kill -KILL "$driver"
+      # The janitor has removed the lock when it is gone.
+      while hadoop fs -test -e "$1/grown/.howdah-lock*"; do :; done' "$load" "$data" "$moment" 2>log
+    cluster run hadoop fs -test -e "$data/grown/_manifest.next.json"
+    cluster run bash -c "$load" >/dev/null 2>log
+    note "then $(grep -o -e 'no new files' -e '[0-9]* records read' log)"
+    cluster run hadoop fs -cat "$data/grown/k=*/part-*" | sort | cmp - <(cut -f 1 night-* | sort)
+  done
 }
 
 scenario_interrupt() {

@@ -1,5 +1,6 @@
 //! All tests but those of tests/consumers and tests/cluster. `scripts/test` runs them.
 
+mod crashes;
 mod driver;
 mod limits;
 mod properties;

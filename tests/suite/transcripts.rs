@@ -72,12 +72,12 @@ macro_rules! cases {
 }
 
 cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand);
-cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with, expressions);
+cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with, expressions, loads);
 
 mod on_hadoop {
     use super::*;
 
-    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand, sources);
+    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand, sources, loads);
 
     #[test]
     #[ignore = "needs Hadoop"]

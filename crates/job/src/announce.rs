@@ -14,13 +14,9 @@ pub fn announce(run: &Run, schema: &Schema) -> Result<()> {
     let Summary { read, tally, shuffled_bytes, matching, rejects, .. } = &run.summary;
     let Tally { written, skipped, changed, .. } = tally;
     matching.report().into_iter().for_each(say);
-    let (files, named) =
-        (run.destination.files.as_ref(), run.options.folder().map(|it| it.trim_end_matches('/')));
-    let own = if run.destination.table.is_some() {
-        String::new()
-    } else {
-        format!("/{}", run.script.timestamp)
-    };
+    let (files, is_table) = (run.destination.files.as_ref(), run.destination.table.is_some());
+    let named = run.options.folder().map(|folder| folder.trim_end_matches('/'));
+    let own = if is_table { String::new() } else { format!("/{}", run.script.timestamp) };
     let folder = named.map(|named| format!("{named}{own}"));
     let kept = files.map(|[_, kept]| kept.name.clone());
     let kept = kept.or(folder.as_ref().map(|folder| format!("{folder}/{REJECTS_FILE}")));
@@ -32,17 +28,24 @@ pub fn announce(run: &Run, schema: &Schema) -> Result<()> {
 
     let name = folder.or(files.map(|[file, _]| file.name.clone()));
     let Some(name) = name.filter(|_| run.options.to.as_deref() != Some("-")) else { return Ok(()) };
-    print_statement(&name, named, schema)?;
+    match statement(&name, named, schema)? {
+        // A script that asks for Parquet under a new name wants that name alone.
+        Some((Dialect::Parquet, statement)) if !is_table => eprintln!("{statement}"),
+        Some((_, statement)) => writeln!(io::stdout(), "{statement}")?,
+        None => {}
+    }
     Ok(writeln!(io::stdout(), "{name}")?)
 }
 
-/// `folder` is what the user called the result's folder, if it has one.
-fn print_statement(name: &str, folder: Option<&str>, schema: &Schema) -> Result<()> {
-    let form = schema
-        .form
-        .as_ref()
-        .filter(|form| matches!(form.dialect, Dialect::Hive | Dialect::Parquet));
-    let Some((form, columns)) = form.zip(schema.columns.as_ref()) else { return Ok(()) };
+/// What makes Hive read the result. `folder` is what the user called its folder, if it has one.
+fn statement(
+    name: &str,
+    folder: Option<&str>,
+    schema: &Schema,
+) -> Result<Option<(Dialect, String)>> {
+    let form =
+        schema.form.as_ref().filter(|it| matches!(it.dialect, Dialect::Hive | Dialect::Parquet));
+    let Some((form, columns)) = form.zip(schema.columns.as_ref()) else { return Ok(None) };
     let uri = match Location::parse(name) {
         Location::Local(path) => Location::Local(resolved(&path)?).uri(),
         Location::Remote(uri) => uri,
@@ -51,15 +54,11 @@ fn print_statement(name: &str, folder: Option<&str>, schema: &Schema) -> Result<
         Some(folder) => (Path::new(folder).file_name(), HiveData::Folder(&uri)),
         None => (Path::new(name).file_stem(), HiveData::LocalFile(&uri["file://".len()..])),
     };
-    let is_refused = |column: &&String| {
-        form.dialect == Dialect::Parquet && column.contains(['.', ':', ',', ';'])
-    };
-    if let Some(column) = columns.iter().find(is_refused) {
-        say(format!(
-            "note: Hive refuses a column named {}; name it in -f, as in NAME=FIELD",
-            quote(column)
-        ));
+    let mut in_files = columns.iter().filter(|column| !form.partition_by.contains(column));
+    let odd = in_files.find(|column| column.contains(['.', ':', ',', ';']));
+    if let Some(column) = odd.filter(|_| form.dialect == Dialect::Parquet).map(quote) {
+        say(format!("note: Hive refuses a column named {column}; name it in -f, as in NAME=FIELD"));
     }
     let statement = hive_table(&title.unwrap_or_default().to_string_lossy(), columns, form, data)?;
-    Ok(writeln!(io::stdout(), "{statement}")?)
+    Ok(Some((form.dialect, statement)))
 }

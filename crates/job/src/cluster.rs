@@ -14,8 +14,8 @@ use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, REPORTS}
 use crate::staging::Outbox;
 use crate::storage::FILES_A_COMMAND;
 use crate::{
-    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, client, publish, staging,
-    survey,
+    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, client, folder, parts,
+    staging, survey,
 };
 
 /// A task that fetches its own files costs two JVMs, which a few small blocks would not repay.
@@ -129,7 +129,7 @@ impl Cluster<'_> {
         let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
         let is_result = !feeds_another_job && self.plan.finish.is_none();
         let part_prefix =
-            if is_result { publish::part_prefix(run) } else { publish::PART_PREFIX.into() };
+            if is_result { folder::part_prefix(run) } else { parts::PART_PREFIX.into() };
         let is_itemised = run.destination.folder.is_some() || !folder.is_remote();
         let settings = run.options.engine.settings.clone();
         let inputs =

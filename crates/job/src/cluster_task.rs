@@ -1,6 +1,6 @@
 //! What Hadoop starts as the mapper or the reducer.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufReader};
 use std::path::Path;
 
@@ -16,7 +16,8 @@ use howdah_record::{
 use howdah_tools::Progress;
 use serde::{Deserialize, Serialize};
 
-use crate::publish::PART_PREFIX;
+use crate::parts::PART_PREFIX;
+use crate::staging::PartitionFolder;
 use crate::task::{self, Intake, Sink, Task};
 use crate::{InputFile, Location, Phase, Report, Storage, audit, parts};
 
@@ -65,12 +66,8 @@ impl Assignment {
     pub fn has_own_parts(&self) -> bool {
         let is_plain = self.last().ends_with_ours() && self.last().output().format != Format::Csv;
         let has_usual_name = self.part_prefix == PART_PREFIX && self.last().extension().is_empty();
-        !is_plain
-            || !has_usual_name
-            || self.last().is_partitioned()
-            || self.feeds_another_job
-            || self.pass > 0
-            || !self.folder.is_remote()
+        let has_usual_name = has_usual_name && self.pass == 0 && !self.last().is_partitioned();
+        !is_plain || !has_usual_name || self.feeds_another_job || !self.folder.is_remote()
     }
 }
 
@@ -122,23 +119,16 @@ impl Attempt<'_> {
         let name = format!("{}{pass}{task:05}{}", job.part_prefix, phase.extension());
         let part = storage.create(folder.join(&name));
         let rejects = storage.create(folder.join(&format!("_rejects-{}-{task:05}", phase.name)));
-        // An upload costs a JVM, so the parts of all the partitions go in one.
-        let partitions = phase.is_partitioned().then(tempfile::tempdir).transpose()?;
-        let own_name = folder.uri().rsplit('/').next().unwrap_or_default().to_owned();
-        let is_last = phase.name == job.last().name;
+        let (partitions, is_last) = (PartitionFolder::new(&folder)?, phase.name == job.last().name);
+        // Hadoop drops one byte order mark from a file that it reads, which must not be data.
+        let start = if job.feeds_another_job { BOM } else { b"" };
         let create = |partition: &str, _| -> Result<Sink> {
-            Ok(match (&partitions, &folder) {
-                (Some(_), Location::Local(folder)) => {
-                    Box::new(create_file(&folder.join(partition), &name)?)
+            Ok(match partition {
+                "" if is_last && job.has_own_parts() => {
+                    Box::new(part.append(start).map(|()| &part)?)
                 }
-                (Some(local), _) => {
-                    Box::new(create_file(&local.path().join(&own_name).join(partition), &name)?)
-                }
-                _ if !is_last || !job.has_own_parts() => Box::new(howdah_tools::stdout()?),
-                // Hadoop drops one byte order mark from a file that it reads, which must not be data.
-                _ => Box::new(
-                    part.append(if job.feeds_another_job { BOM } else { b"" }).map(|()| &part)?,
-                ),
+                "" => Box::new(howdah_tools::stdout()?),
+                _ => Box::new(partitions.create(partition, &name)?),
             })
         };
         let supply = Box::new(|intake: &mut Intake| self.supply(job, intake));
@@ -146,26 +136,11 @@ impl Attempt<'_> {
             Task { phase, shipped, rejects: &rejects }.run(supply, sink)
         });
         match ran.map_err(|problem| task::blame(problem, &self.files)) {
-            Ok((mut accounts, mut parts)) => {
+            Ok((accounts, mut parts)) => {
                 parts.iter_mut().for_each(|part| part.path += &name);
-                if job.is_itemised {
-                    self.report.parts =
-                        if is_last && !job.feeds_another_job { parts } else { Vec::new() };
-                    // The counters say all that there is to say of a job's only file.
-                    let inputs = accounts[0]
-                        .inputs
-                        .drain(..)
-                        .filter(|_| phase.provenance == Provenance::OneOfMany);
-                    self.report.inputs = inputs.collect();
-                }
-                self.counters.pool(&phase.name, &mut accounts);
-                if let Some(own) = phase.join_stage.map(|stage| accounts[stage].matching.clone()) {
-                    // On a cluster a report costs a JVM, which a count of held rows is not worth.
-                    self.report.matching.held = own.held.filter(|_| !job.folder.is_remote());
-                    self.report.matching.keys =
-                        if own.matched == 0 { own.keys } else { Default::default() };
-                }
-                self.report.findings = accounts.into_iter().map(|stage| stage.findings).collect();
+                parts.retain(|_| job.is_itemised && is_last && !job.feeds_another_job);
+                self.report.parts = parts;
+                self.note(job, accounts);
             }
             // After a false boundary, good data looks bad. Only the audit can tell, and it needs
             // the other tasks to finish, so this one must not fail the job.
@@ -181,13 +156,23 @@ impl Attempt<'_> {
                 io::copy(&mut io::stdin().lock(), &mut io::sink())?;
             }
         }
-        if let Some(local) =
-            partitions.filter(|local| folder.is_remote() && local.path().join(&own_name).exists())
-        {
-            storage.fs(&["-mkdir", "-p", &folder.uri()])?;
-            storage.upload(&local.path().join(own_name), &folder)?;
+        partitions.send(storage).and(part.close()).and(rejects.close())
+    }
+
+    /// Puts in the counters what they can carry, and the rest in the report.
+    fn note(&mut self, job: &Assignment, mut accounts: Vec<Account>) {
+        let Self { phase, report, counters, .. } = self;
+        // The counters say all that there is to say of a job's only file.
+        if job.is_itemised && phase.provenance == Provenance::OneOfMany {
+            report.inputs = std::mem::take(&mut accounts[0].inputs);
         }
-        part.close().and(rejects.close())
+        counters.pool(&phase.name, &mut accounts);
+        if let Some(own) = phase.join_stage.map(|stage| accounts[stage].matching.clone()) {
+            // On a cluster a report costs a JVM, which a count of held rows is not worth.
+            report.matching.held = own.held.filter(|_| job.is_itemised);
+            report.matching.keys = if own.matched == 0 { own.keys } else { Default::default() };
+        }
+        report.findings = accounts.into_iter().map(|stage| stage.findings).collect();
     }
 
     fn supply(&mut self, job: &Assignment, intake: &mut Intake) -> Result<Account> {
@@ -237,12 +222,6 @@ impl Attempt<'_> {
         self.report.open_end = (stop.ending == Ending::Unknown).then_some(open_end);
         Ok(task::one_piece(index, &stop))
     }
-}
-
-fn create_file(folder: &Path, name: &str) -> Result<File> {
-    fs::create_dir_all(folder)
-        .and_then(|()| File::create(folder.join(name)))
-        .map_err(Error::writing)
 }
 
 /// The URI may have gained an authority, and a JVM with no locale sends `?` for what is not ASCII.

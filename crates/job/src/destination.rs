@@ -8,7 +8,7 @@ use howdah_record::files::{Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Kind, Result};
 
 use crate::listing::{Listing, stamp};
-use crate::load::{Mode, Table};
+use crate::load::Table;
 use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;
@@ -33,13 +33,8 @@ pub struct Target {
 impl Destination {
     pub fn new(options: &Options, timestamp: &str) -> Result<Self> {
         let folder = options.folder().map(Location::parse);
-        let refuse = |problem| {
-            Err(Error::usage(problem).about(if options.into.is_some() {
-                "--into"
-            } else {
-                "--output"
-            }))
-        };
+        let flag = if options.into.is_some() { "--into" } else { "--output" };
+        let refuse = |problem| Err(Error::usage(problem).about(flag));
         match &folder {
             Some(Location::Remote(uri)) if uri.contains(|c| ",*?[]{}\\".contains(c)) => {
                 return refuse("Hadoop would take , * ? [ ] { } and \\ in it for a pattern");
@@ -53,15 +48,7 @@ impl Destination {
         let name = name.map(|to| to.replace("{timestamp}", timestamp));
         let target = |name: &str, suffix| Target::new(format!("{name}{suffix}"), options.overwrite);
         let files = name.map(|to| Result::Ok([target(&to, "")?, target(&to, REJECTS_SUFFIX)?]));
-        let table = options.into.as_ref().map(|name| {
-            let folder = match Location::parse(name) {
-                Location::Local(path) => Location::Local(resolved(&path)?),
-                Location::Remote(uri) => Location::Remote(uri.trim_end_matches('/').into()),
-            };
-            let changes = if options.append { Mode::Append } else { Mode::Overwrite };
-            let mode = if options.append || options.overwrite { changes } else { Mode::Create };
-            Result::Ok(Table { name: name.clone(), folder, mode })
-        });
+        let table = options.into.as_ref().map(|name| Table::new(name, options));
         Ok(Self { folder, table: table.transpose()?, files: files.transpose()? })
     }
 
@@ -78,14 +65,12 @@ impl Destination {
 
     /// Refuses a result that this same job would read as input when it is run again.
     pub fn check_outside(&self, listing: &Listing, options: &Options, time: &str) -> Result<()> {
-        let part = self.folder.iter().map(|folder| {
-            folder.join(if self.table.is_some() { "" } else { time }).join("part-00000")
-        });
+        let own = if self.table.is_some() { "" } else { time };
+        let part = self.folder.iter().map(|folder| folder.join(own).join("part-00000"));
         let file = self.files.iter().map(|[it, _]| (Location::Local(it.path.clone()), it.stamp));
         let results = part.map(|part| (part, None)).chain(file);
-        for ((result, replaced), name) in
-            results.zip(options.folder().into_iter().chain(options.to.as_deref()))
-        {
+        let names = options.folder().into_iter().chain(options.to.as_deref());
+        for ((result, replaced), name) in results.zip(names) {
             let mut paths = listing.paths.iter();
             let holder = paths.find(|path| would_list(&Location::parse(path), &result) == Ok(true));
             let linked =

@@ -1,10 +1,14 @@
 //! Inputs that earlier jobs wrote. Their manifests say how to read them, and whether they are whole.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod reading;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
-use howdah_record::{Dialect, Error, Result, RowForm, list};
-use howdah_write::Division;
+use howdah_record::{Dialect, Error, Result};
+pub use reading::adopt;
 
 use crate::listing::Listing;
 use crate::load::Holding;
@@ -16,10 +20,9 @@ use crate::{InputFile, Manifest, Storage, say};
 /// of the input, if it is all such folders' rows.
 pub fn inspect(listing: &mut Listing, storage: &Storage) -> Result<Option<Layout>> {
     let mut folders = BTreeMap::<String, Holding>::new();
-    storage.read_each(&listing.manifests, &mut |InputFile { name, .. }, bytes, _| {
-        let (folder, mut json) = (folder_of(name), Vec::new());
-        bytes.read_to_end(&mut json)?;
-        folders.entry(folder.into()).or_default().add_manifest(&name[folder.len()..], name, &json)
+    let manifests = [&listing.manifests[..], &manifests_above(&listing.paths, storage)?].concat();
+    storage.read_each(&manifests, &mut |InputFile { name, .. }, bytes, _| {
+        folders.entry(folder_of(name).into()).or_default().add_manifest(name, bytes)
     })?;
     folders.retain(|_, holding| holding.current.is_some() || holding.next.is_some());
     if folders.is_empty() {
@@ -28,8 +31,8 @@ pub fn inspect(listing: &mut Listing, storage: &Storage) -> Result<Option<Layout
     let mut outsider = None;
     for InputFile { name, size, .. } in listing.files.iter() {
         let starts = name.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
-        match starts.map(|len| name.split_at(len)).find(|(folder, _)| folders.contains_key(*folder))
-        {
+        let mut splits = starts.map(|len| name.split_at(len));
+        match splits.find(|(folder, _)| folders.contains_key(*folder)) {
             Some((folder, path)) => {
                 _ = folders.get_mut(folder).map(|it| it.files.insert(path.into(), *size))
             }
@@ -44,10 +47,7 @@ pub fn inspect(listing: &mut Listing, storage: &Storage) -> Result<Option<Layout
         strays.extend(holding.strays().into_iter().map(|path| format!("{folder}{path}")));
     }
     if let Some(first) = strays.iter().min() {
-        say(format!(
-            "left out {} parts of a load that did not finish; the first: {first}",
-            strays.len()
-        ));
+        say(format!("left out {} parts of an unfinished load; the first: {first}", strays.len()));
         Arc::make_mut(&mut listing.files).retain(|file| !strays.contains(&file.name));
     }
     let manifests =
@@ -56,39 +56,47 @@ pub fn inspect(listing: &mut Listing, storage: &Storage) -> Result<Option<Layout
     common_layout(&manifests, outsider)
 }
 
+/// Those of the tables that the paths lead into, as `sales/dt=2024-05-*` does.
+fn manifests_above(paths: &[String], storage: &Storage) -> Result<Vec<InputFile>> {
+    let is_partition =
+        |path: &&Path| path.file_name().is_some_and(|it| it.as_bytes().contains(&b'='));
+    let inner = paths.iter().map(Path::new).filter(is_partition);
+    let tables = inner.filter_map(|path| path.ancestors().find(|above| !is_partition(above)));
+    let globs =
+        BTreeSet::from_iter(tables.map(|it| it.join("_manifest*.json").display().to_string()));
+    let mut found = Listing::of(&Vec::from_iter(globs), storage, true)?.files.to_vec();
+    found.retain(|InputFile { name, .. }| Holding::is_manifest(&name[folder_of(name).len()..]));
+    Ok(found)
+}
+
 /// A run that was tried again would count twice. Runs of a join may well share one side.
 fn refuse_repeats(manifests: &[(&str, &Manifest)]) -> Result<()> {
-    let (mut holders, mut shared) =
-        (HashMap::<_, Vec<usize>>::new(), BTreeMap::<_, [Option<&str>; 2]>::new());
-    let is_join =
-        |index: usize| manifests[index].1.inputs.last().is_some_and(|it| it.is_right_side);
-    for (index, (_, manifest)) in manifests.iter().enumerate().filter(|_| manifests.len() > 1) {
-        for input in manifest.inputs.iter().filter(|input| input.records > 0) {
-            let earlier = holders.entry((
-                input.identity(),
-                input.content(),
-                input.is_right_side,
-                &manifest.only,
-            ));
-            let earlier = earlier.or_default();
-            for &other in earlier.iter().filter(|&&other| other != index) {
-                let sides = shared.entry((other, index)).or_default();
+    let is_join = |run: usize| manifests[run].1.inputs.iter().any(|input| input.is_right_side);
+    let mut holders = HashMap::<_, Vec<usize>>::new();
+    // For each two runs, a file of the left side and one of the right that both have read.
+    let mut shared = BTreeMap::<_, [Option<&str>; 2]>::new();
+    for (run, (_, manifest)) in manifests.iter().enumerate().filter(|_| manifests.len() > 1) {
+        for input in manifest.inputs.iter().filter(|input| input.tally.records > 0) {
+            let key = (input.identity(), input.content(), input.is_right_side, &manifest.only);
+            let earlier = holders.entry(key).or_default();
+            for &other in earlier.iter().filter(|&&other| other != run) {
+                let sides = shared.entry((other, run)).or_default();
                 sides[usize::from(input.is_right_side)] = Some(&input.path);
-                if let [Some(path), right] = sides
-                    && (right.is_some() || !is_join(index) || !is_join(other))
-                {
-                    let problem = format!(
-                        "{} and {} both hold the records of {path}",
-                        manifests[other].0, manifests[index].0
-                    );
-                    return Error::refusal(
-                        problem,
-                        "remove the run that was repeated, or name the parts, as in 'DIR/*/part-*'",
-                    );
-                }
             }
-            earlier.push(index);
+            earlier.push(run);
         }
+        let is_repeat = |&(one, other): &(_, _), right: Option<_>| {
+            right.is_some() || !is_join(one) || !is_join(other)
+        };
+        let repeat =
+            shared.iter().find(|(runs, [left, right])| left.is_some() && is_repeat(runs, *right));
+        if let Some((&(one, other), [Some(path), _])) = repeat {
+            let [one, other] = [one, other].map(|run| manifests[run].0);
+            let advice =
+                "remove the run that was repeated, or name the parts, as in 'DIR/*/part-*'";
+            return Error::refusal(format!("{one} and {other} both hold {path}"), advice);
+        }
+        shared.clear();
     }
     Ok(())
 }
@@ -108,7 +116,7 @@ fn common_layout(
         (None, None) => return Ok(Some(layout.clone()).filter(|layout| layout.dialect.is_some())),
         _ if is_plain(layout) => return Ok(None),
         (Some((other, difference)), _) => {
-            format!("{folder} and {other} differ, with the {difference}")
+            format!("{folder} and {other} differ: {difference}")
         }
         (_, Some(other)) => format!("{other} may not be in the form of {folder}"),
     };
@@ -116,79 +124,35 @@ fn common_layout(
 }
 
 /// Whether it is read as any other file would be. For Parquet that ends in a refusal.
-fn is_plain(layout: &Layout) -> bool {
-    let is_tsv =
-        layout.dialect == Some(Dialect::Tsv) && !layout.header && layout.partition_by.is_empty();
-    is_tsv || matches!(layout.dialect, None | Some(Dialect::Parquet))
-}
-
-/// The words of a stage that gives such a folder's rows as our TSV, unless they are that already.
-pub fn reader(layout: &Layout) -> Result<Option<Vec<String>>> {
-    let words: &[&str] = match layout.dialect.filter(|_| !is_plain(layout)) {
-        None | Some(Dialect::Parquet) => return Ok(None),
-        Some(Dialect::Jsonl) => &["json2tsv"],
-        Some(Dialect::Tsv) => &["csv2tsv", "--from=tsv"],
-        Some(Dialect::Hive) => &["csv2tsv", "--from=hive", "-d", "tab"],
-        Some(Dialect::Csv) => {
-            &["csv2tsv", "-d", ",", "--quote=\"", "--escape=none", "--null=", "--keep-empty"]
-        }
-        Some(Dialect::Pig) => {
-            &["csv2tsv", "-d", "tab", "--quote=none", "--escape=none", "--null=", "--keep-empty"]
-        }
-    };
-    let (mut words, is_json) = (
-        Vec::from_iter(words.iter().map(|&word| word.to_owned())),
-        layout.dialect == Some(Dialect::Jsonl),
-    );
-    if !is_json {
-        words.extend(["--no-header".into(), format!("--skip-lines={}", u8::from(layout.header))]);
-    }
-    if let Some(names) = &layout.columns {
-        let form = RowForm { partition_by: layout.partition_by.clone(), ..RowForm::default() };
-        let levels = Division::of(&form, names)?.levels;
-        let field = |column: usize| match levels.iter().find(|level| level.0 == column) {
-            Some((_, name, _)) => format!("partition({})", list::quoted(name)),
-            None if is_json => format!("[{}]", list::quoted(&names[column])),
-            None => {
-                format!("[{}]", 1 + column - levels.iter().filter(|level| level.0 < column).count())
-            }
-        };
-        words.push(format!("--fields={}", Vec::from_iter((0..names.len()).map(field)).join(",")));
-    }
-    Ok(Some(words))
+pub fn is_plain(layout: &Layout) -> bool {
+    layout.is_our_tsv() || matches!(layout.dialect, None | Some(Dialect::Parquet))
 }
 
 #[cfg(test)]
 mod tests {
+    use howdah_record::FileTally;
+
     use super::*;
     use crate::manifest::Loaded;
 
-    fn run(left: &str, right: Option<&str>) -> Manifest {
-        let input = |path: &str, is_right_side| Loaded {
+    /// From the paths of a left side and, after a space, of a right one.
+    fn run(paths: &str) -> Manifest {
+        let tally = FileTally { records: 1, rejected: 0 };
+        let input = |(side, path): (usize, &str)| Loaded {
             path: path.into(),
-            records: 1,
-            is_right_side,
+            tally,
+            is_right_side: side == 1,
             ..Loaded::default()
         };
         let mut run = Manifest::default();
-        run.inputs = [Some(input(left, false)), right.map(|it| input(it, true))]
-            .into_iter()
-            .flatten()
-            .collect();
+        run.inputs = paths.split(' ').enumerate().map(input).collect();
         run
     }
 
     #[test]
     fn runs_repeat_each_other_only_if_they_share_an_input_on_every_side() {
-        let repeats = |one, other| refuse_repeats(&[("a", &one), ("b", &other)]).is_err();
-        assert!(
-            repeats(run("x", None), run("x", None))
-                && repeats(run("x", Some("d")), run("x", Some("d")))
-        );
-        assert!(!repeats(run("x", None), run("y", None)));
-        assert!(
-            !repeats(run("x", Some("d")), run("y", Some("d")))
-                && !repeats(run("d", Some("x")), run("d", Some("y")))
-        );
+        let repeats = |one, other| refuse_repeats(&[("a", &run(one)), ("b", &run(other))]).is_err();
+        assert!(repeats("x", "x") && repeats("x d", "x d") && repeats("x", "x d"));
+        assert!(!repeats("x", "y") && !repeats("x d", "y d") && !repeats("d x", "d y"));
     }
 }

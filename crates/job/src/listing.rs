@@ -1,7 +1,6 @@
 //! The files that paths, folders and globs name.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -94,26 +93,16 @@ impl Listing {
                 entry.as_ref().map_or_else(|_| path.is_dir(), |it| it.file_type().is_dir());
             let relative = path.strip_prefix(root).unwrap_or(&path);
             let own = if is_here { relative } else { &path };
+            let is_link = entry.as_ref().is_ok_and(DirEntry::path_is_symlink);
             let fate = pattern.fate(relative);
             has_matches |= !matches!(fate, Fate::Outside | Fate::OnTheWay);
             match fate {
-                Fate::Read if !is_folder => files
-                    .push(local_file(own, entry.as_ref().is_ok_and(DirEntry::path_is_symlink))?),
-                Fate::Marker
-                    if path
-                        .file_name()
-                        .and_then(OsStr::to_str)
-                        .is_some_and(Holding::is_manifest) =>
-                {
-                    self.manifests.push(local_file(own, false)?)
-                }
+                Fate::Read if !is_folder => files.push(local_file(own, is_link)?),
                 Fate::Read | Fate::OnTheWay if is_folder => {
                     entry.map_err(|error| Error::io(own.display())(error.into()))?;
                     continue;
                 }
-                Fate::Marker if path.ends_with(COLUMNS_FILE) => {
-                    self.column_files.push(local_file(own, false)?)
-                }
+                Fate::Marker if !is_folder => self.add_marker(&path, || local_file(own, false))?,
                 Fate::Hidden => self.hidden.push(own.display().to_string()),
                 _ => {}
             }
@@ -123,9 +112,18 @@ impl Listing {
         }
         self.column_files.sort_by(|one, other| by_path(&one.name, &other.name));
         let absent = Error::new(Kind::Io, "no such file, folder or match").about(given.display());
-        (has_matches || exists && self.may_be_empty)
-            .then_some(())
-            .ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
+        let is_there = has_matches || exists && self.may_be_empty;
+        is_there.then_some(()).ok_or(absent.advise("a file in HDFS is written hdfs:///path"))
+    }
+
+    /// Keeps those that describe their folder.
+    fn add_marker(&mut self, path: &Path, file: impl FnOnce() -> Result<InputFile>) -> Result<()> {
+        match &*path.file_name().unwrap_or_default().to_string_lossy() {
+            COLUMNS_FILE => self.column_files.push(file()?),
+            name if Holding::is_manifest(name) => self.manifests.push(file()?),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Hadoop does the matching, and lists the matches to any depth.
@@ -133,29 +131,18 @@ impl Listing {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
         let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
-        let listed = match storage.fs(&["-ls", "-R", uri]) {
-            Err(error)
-                if self.may_be_empty
-                    && pattern.has_wildcards()
-                    && error.problem.ends_with("No such file or directory") =>
-            {
-                String::new()
-            }
-            listed => listed.map_err(advise)?,
+        let listed = match self.may_be_empty && pattern.has_wildcards() {
+            true => storage.list_if_there(uri),
+            false => storage.fs(&["-ls", "-R", uri]),
         };
-        for file in listed.lines().flat_map(remote_file) {
+        for file in listed.map_err(advise)?.lines().flat_map(remote_file) {
             let names = Path::new(split_uri(&file.name).1).iter();
             let relative: PathBuf = names.skip(pattern.root.iter().count()).collect();
             let is_in_view = pattern.concealment(&relative.with_file_name("")).is_none();
             match pattern.concealment(&relative) {
                 None => files.push(file),
                 Some(Fate::Hidden) => self.hidden.push(file.name),
-                _ if is_in_view
-                    && file.name.rsplit('/').next().is_some_and(Holding::is_manifest) =>
-                {
-                    self.manifests.push(file)
-                }
-                _ if is_in_view && relative.ends_with(COLUMNS_FILE) => self.column_files.push(file),
+                _ if is_in_view => self.add_marker(&relative, || Ok(file))?,
                 _ => {}
             }
         }
@@ -182,11 +169,8 @@ impl Listing {
     pub fn check_unchanged(&self, storage: &Storage) -> Result<()> {
         let mut remote = Vec::new();
         for uri in self.paths.iter().filter(|path| Location::parse(path).is_remote()) {
-            let listed = Self { may_be_empty: true, ..Self::default() }.add_remote(
-                uri,
-                storage,
-                &mut remote,
-            );
+            let mut again = Self { may_be_empty: true, ..Self::default() };
+            let listed = again.add_remote(uri, storage, &mut remote);
             listed.map_err(|gone| gone.about("the input changed"))?;
         }
         let remote =

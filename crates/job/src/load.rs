@@ -11,8 +11,9 @@ use std::path::Path;
 pub use holding::Holding;
 use howdah_record::{Error, Result};
 
+use crate::destination::resolved;
 use crate::manifest::Loaded;
-use crate::{InputFile, Location, Manifest, Parts, Run, Storage};
+use crate::{InputFile, Location, Manifest, Options, Part, Parts, Run, Storage};
 
 pub struct Table {
     /// As the user gave it.
@@ -29,6 +30,19 @@ pub enum Mode {
 }
 
 impl Table {
+    pub fn new(name: &str, options: &Options) -> Result<Self> {
+        let folder = match Location::parse(name) {
+            Location::Local(path) => Location::Local(local::check_place(resolved(&path)?)?),
+            Location::Remote(uri) => Location::Remote(uri.trim_end_matches('/').into()),
+        };
+        let mode = match (options.append, options.overwrite) {
+            (true, _) => Mode::Append,
+            (_, true) => Mode::Overwrite,
+            _ => Mode::Create,
+        };
+        Ok(Self { name: name.into(), folder, mode })
+    }
+
     pub fn look(&self, storage: &Storage) -> Result<Holding> {
         match &self.folder {
             Location::Local(folder) => local::look(folder),
@@ -52,8 +66,9 @@ impl Table {
 
     /// For a run with nothing to load: finishes or undoes a commit that was cut short.
     pub fn tidy(&self, run: &Run, holding: &Holding) -> Result<()> {
+        let is_due = holding.next.is_some() && !run.options.engine.dry_run;
         match &self.folder {
-            Location::Remote(uri) if holding.next.is_some() => remote::commit(self, uri, run, None),
+            Location::Remote(uri) if is_due => remote::commit(self, uri, run, None),
             _ => Ok(()),
         }
     }
@@ -61,71 +76,62 @@ impl Table {
     /// The manifest of the table once a run's parts are in it, or why they may not be. The run's
     /// own parts come last. This is asked before the job, and again when nobody else can commit.
     pub fn successor(&self, holding: &Holding, mut own: Manifest) -> Result<Manifest> {
-        let (name, is_partial) =
-            (&self.name, self.mode == Mode::Append || !own.layout.partition_by.is_empty());
-        if let Some(stranger) = holding.stranger() {
-            let problem = format!("{name} holds {stranger}, which no job wrote there");
-            return Error::refusal(problem, "move that away, or choose another folder");
-        }
-        let old = match (holding.manifest(), self.mode) {
-            _ if holding.is_empty() => return Ok(own),
-            (_, Mode::Create) => {
-                return Error::refusal(
-                    format!("{name} exists"),
-                    "--overwrite replaces it, and --append adds to it",
-                );
-            }
-            _ if !is_partial => return Ok(own),
-            (Some(old), _) => old,
-            (None, _) => {
-                let problem = format!("{name} has no manifest, so what it holds is unknown");
-                return Error::refusal(problem, "load a new folder");
-            }
-        };
-        if let Some(difference) = own.layout.difference(&old.layout) {
-            let problem = format!("{name} and this job differ, with the {difference}");
-            return Error::refusal(
-                problem,
-                "load a new folder, or replace all of it with --overwrite and no partitions",
-            );
-        } else if self.mode == Mode::Append && own.only != old.only {
-            return Error::refusal(
-                format!("{name} was loaded with another --only"),
-                "load a new folder",
-            );
-        }
-
-        let written = HashSet::<&str>::from_iter(own.parts.iter().map(|part| part.folder()));
-        let is_replaced = |folder: &str| self.mode == Mode::Overwrite && written.contains(folder);
-        let mut parts = holding.present_parts(name, |part| !is_replaced(part.folder()))?;
+        let Some(old) = self.foundation(holding, &own)? else { return Ok(own) };
+        let written = HashSet::<&str>::from_iter(own.parts.iter().map(Part::folder));
+        let is_replaced = |it: &Part| self.mode == Mode::Overwrite && written.contains(it.folder());
+        let mut parts = holding.present_parts(&self.name, |part| !is_replaced(part))?;
+        // A run's inputs are forgotten once the last of its parts is replaced.
         let mut gone = HashSet::<u32>::from_iter(
-            old.parts.iter().filter(|it| is_replaced(it.folder())).map(|it| it.run),
+            old.parts.iter().filter(|it| is_replaced(it)).map(|it| it.run),
         );
         parts.iter().for_each(|part| _ = gone.remove(&part.run));
 
         let again =
             HashSet::<_>::from_iter(own.inputs.iter().map(|it| (it.is_right_side, it.identity())));
         let is_again = |input: &&Loaded| again.contains(&(input.is_right_side, input.identity()));
-        let twice = old
-            .inputs
-            .iter()
-            .filter(|it| self.mode == Mode::Append && !it.is_right_side)
-            .find(is_again);
-        if let Some(Loaded { path, .. }) = twice {
-            let problem = format!("another run has loaded {path} into {name} since this one began");
+        let twice = old.inputs.iter().filter(is_again).find(|input| !input.is_right_side);
+        if let Some(Loaded { path, .. }) = twice.filter(|_| self.mode == Mode::Append) {
+            let problem = format!("another run has loaded {path} into {} meanwhile", self.name);
             return Error::refusal(problem, "this run has published nothing, so run it again");
         }
         let stays = |input: &&Loaded| !gone.contains(&input.run) && !is_again(input);
         let mut inputs = Vec::from_iter(old.inputs.iter().filter(stays).cloned());
 
-        let runs =
-            old.parts.iter().map(|part| part.run).chain(old.inputs.iter().map(|input| input.run));
+        let runs = old.parts.iter().map(|it| it.run).chain(old.inputs.iter().map(|it| it.run));
         let run = runs.max().map_or(0, |last| last + 1);
         own.has_rejects |= old.has_rejects && !inputs.is_empty();
-        parts.extend(own.parts.drain(..).map(|part| crate::Part { run, ..part }));
+        parts.extend(own.parts.drain(..).map(|part| Part { run, ..part }));
         inputs.extend(own.inputs.drain(..).map(|input| Loaded { run, ..input }));
         (own.parts, own.inputs) = (parts, inputs);
         Ok(own)
+    }
+
+    /// The manifest that a run builds on, or `None` if nothing of the folder is to stay.
+    fn foundation<'h>(&self, holding: &'h Holding, own: &Manifest) -> Result<Option<&'h Manifest>> {
+        let refuse =
+            |problem: &str, advice| Error::refusal(format!("{} {problem}", self.name), advice);
+        let is_partial = self.mode == Mode::Append || !own.layout.partition_by.is_empty();
+        if let Some(stranger) = holding.stranger() {
+            let problem = format!("holds {stranger}, which no job wrote there");
+            return refuse(&problem, "move that away, or choose another folder");
+        } else if holding.is_empty() {
+            return Ok(None);
+        } else if self.mode == Mode::Create {
+            return refuse("exists", "--overwrite replaces it, and --append adds to it");
+        } else if !is_partial {
+            return Ok(None);
+        }
+        let advice = "load a new folder";
+        let Some(old) = holding.manifest() else {
+            return refuse("has no manifest, so what it holds is unknown", advice);
+        };
+        match own.layout.difference(&old.layout) {
+            Some(difference) => refuse(&format!("and this job differ: {difference}"), advice),
+            None if self.mode == Mode::Append && own.only != old.only => {
+                refuse("was loaded with another --only", advice)
+            }
+            None => Ok(Some(old)),
+        }
     }
 }
 
@@ -135,22 +141,28 @@ fn keeps_rejects(next: &Manifest) -> bool {
         && next.inputs.iter().any(|input| Some(input.run) != next.inputs.last().map(|own| own.run))
 }
 
-/// Drops the files that have been loaded. One that has changed since is an error.
+/// Drops the files that have been loaded. One that has changed or been moved since is an error.
 pub fn keep_new_files(files: &mut Vec<InputFile>, table: &Manifest) -> Result<()> {
     let loaded = table.inputs.iter().filter(|input| !input.is_right_side);
-    let loaded =
-        HashMap::<_, _>::from_iter(loaded.map(|input| (input.identity(), input.content())));
-    let is_new = |(now, file): (Loaded, &InputFile)| match loaded.get(&now.identity()) {
-        Some(before) if *before != now.content() => {
-            let advice = "put it back as it was, or load the table afresh with --overwrite";
-            Err(Error::data("it has changed since it was loaded")
-                .advise(advice)
-                .in_file(&file.name))
-        }
-        before => Ok(before.is_none()),
-    };
-    let mut are_new =
-        Loaded::all(files).zip(&*files).map(is_new).collect::<Result<Vec<_>>>()?.into_iter();
+    let mut absent = HashMap::<_, _>::from_iter(loaded.map(|input| (input.identity(), input)));
+    let listed = Vec::from_iter(Loaded::all(files));
+    let before = Vec::from_iter(listed.iter().map(|now| absent.remove(&now.identity())));
+    let absent = HashMap::<_, _>::from_iter(absent.values().map(|it| (it.looks(), &it.path)));
+    for ((now, before), InputFile { name, .. }) in listed.iter().zip(&before).zip(&*files) {
+        let (problem, advice) = match (before, absent.get(&now.looks())) {
+            (Some(before), _) if before.content() != now.content() => (
+                "it has changed since it was loaded".into(),
+                "put it back as it was, or load the table afresh with --overwrite",
+            ),
+            (None, Some(path)) if now.bytes > 0 => (
+                format!("it has the name, the size and the time of {path}, which was loaded"),
+                "if it is that file, move it out of the input; if it is new, touch it",
+            ),
+            _ => continue,
+        };
+        return Err(Error::data(problem).advise(advice).in_file(name));
+    }
+    let mut are_new = before.iter().map(Option::is_none);
     files.retain(|_| are_new.next() == Some(true));
     Ok(())
 }
@@ -211,7 +223,7 @@ mod tests {
         other.layout.columns = Some(vec!["x".into()]);
         for mode in [Mode::Append, Mode::Overwrite] {
             let error = after(run("a", &["1"]), mode, other.clone()).unwrap_err();
-            assert!(error.problem.ends_with(r#"columns null and ["x"]"#), "{error}");
+            assert!(error.problem.ends_with(r#"columns null against ["x"]"#), "{error}");
         }
     }
 }

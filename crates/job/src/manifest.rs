@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use howdah_hadoop::streaming::split_uri;
 use howdah_record::types::{self, Type};
-use howdah_record::{Dialect, Error, Format, Result, RowForm, Schema, columns};
+use howdah_record::{Dialect, Error, FileTally, Format, Result, RowForm, Schema, columns};
 use serde::{Deserialize, Serialize};
 
+use crate::parts::folder_of;
 use crate::{InputFile, Location, Part};
 
 const WRITER: &str = "howdah";
@@ -60,8 +61,8 @@ pub struct Loaded {
     pub bytes: u64,
     /// Since 1970.
     pub modified_ns: i64,
-    pub records: u64,
-    pub rejected: u64,
+    #[serde(flatten)]
+    pub tally: FileTally,
     pub run: u32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_right_side: bool,
@@ -79,13 +80,13 @@ impl Layout {
         let name =
             |column: &String| Ok(names.unwrap_or_default()[columns::find(column, names)?].clone());
         let partition_by = form.partition_by.iter().map(name).collect::<Result<_>>()?;
-        Ok(Self {
-            dialect: Some(form.dialect),
-            header: form.header,
-            columns: schema.columns.clone(),
-            types,
-            partition_by,
-        })
+        let (dialect, columns) = (Some(form.dialect), schema.columns.clone());
+        Ok(Self { dialect, header: form.header, columns, types, partition_by })
+    }
+
+    /// Whether the parts are rows as our tools pass them down a pipe.
+    pub fn is_our_tsv(&self) -> bool {
+        self.dialect == Some(Dialect::Tsv) && !self.header && self.partition_by.is_empty()
     }
 
     /// The first way in which this differs from an earlier one, for a message.
@@ -95,7 +96,7 @@ impl Layout {
         };
         let (now, before) = (shown(self)?, shown(earlier)?);
         let (name, value) = now.iter().find(|(name, value)| before[*name] != **value)?;
-        Some(format!("{name} {} and {value}", before[name]))
+        Some(format!("{name} {} against {value}", before[name]))
     }
 }
 
@@ -109,10 +110,8 @@ impl Manifest {
                 serde_json::from_slice(json).map(Some).map_err(damaged)
             }
             Ok(Label { written_by, version }) if written_by == WRITER => {
-                let problem = format!(
-                    "{name} has version {version} of the format, and this howdah reads {VERSION}"
-                );
-                Error::refusal(problem, "upgrade it")
+                let problem = format!("{name} has version {version} of the format");
+                Error::refusal(problem, format!("this howdah reads {VERSION}, so upgrade it"))
             }
             Err(error) if !error.is_data() => Err(damaged(error)),
             _ => Ok(None),
@@ -159,6 +158,11 @@ impl Loaded {
 
     pub fn content(&self) -> (u64, i64) {
         (self.bytes, self.modified_ns)
+    }
+
+    /// What stays the same when a file is moved to another folder.
+    pub fn looks(&self) -> (&str, (u64, i64)) {
+        (&self.path[folder_of(&self.path).len()..], self.content())
     }
 }
 

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
-use howdah_record::codec::{Codec, has_ending};
-use howdah_record::{Dialect, Error};
+use howdah_record::codec::Codec;
 use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
 use howdah_write::Root;
 
@@ -184,9 +183,9 @@ pub struct Options {
     /// Write a folder COLUMN=VALUE for each value of these columns, as Hive does
     #[arg(long, value_name = "COLUMNS", conflicts_with_all = ["to", "header", "root"], help_heading = "Output")]
     pub partition_by: Vec<String>,
-    /// Compress the parts of a text dialect; a --to that ends in .gz, .zst or .parquet needs no flag
-    #[arg(long, value_name = "CODEC", help_heading = "Output")]
-    compress: Option<Compression>,
+    /// Compress text with gzip or zstd; a --to that ends in .gz or .zst needs no flag
+    #[arg(long, value_name = "CODEC", value_parser = codec, help_heading = "Output")]
+    pub compress: Option<Codec>,
     /// Put this root element, which may have attributes, round the nodes
     #[arg(long, value_name = "TAG", conflicts_with_all = ["header", "dialect", "types"], help_heading = "Output")]
     pub root: Option<Root>,
@@ -231,10 +230,12 @@ pub enum Strategy {
     Shuffle,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Compression {
-    Gzip,
-    Zstd,
+fn codec(name: &str) -> Result<Codec, &'static str> {
+    match name {
+        "gzip" => Ok(Codec::Gzip),
+        "zstd" => Ok(Codec::Zstd),
+        _ => Err("it should be gzip or zstd"),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -280,31 +281,9 @@ impl Options {
         }
     }
 
-    /// `is_packed` says that the pipeline's last command has compressed the result itself.
-    pub fn codec(&self, is_packed: bool) -> howdah_record::Result<Codec> {
-        let named = self
-            .to
-            .as_deref()
-            .map(Codec::by_name)
-            .filter(|it| matches!(it, Codec::Gzip | Codec::Zstd));
-        let chosen = self
-            .compress
-            .map(|it| if let Compression::Gzip = it { Codec::Gzip } else { Codec::Zstd });
-        match (chosen, named.filter(|_| !is_packed)) {
-            (Some(chosen), Some(named)) if chosen != named => {
-                Err(Error::usage("--compress and the name of --to differ"))
-            }
-            (chosen, named) => Ok(chosen.or(named).unwrap_or_default()),
-        }
-    }
-
-    /// The dialect that the flags or the name of `--to` ask for.
-    pub fn dialect(&self) -> howdah_record::Result<Option<Dialect>> {
-        match (self.table.dialect, self.to.as_ref().is_some_and(|to| has_ending(to, ".parquet"))) {
-            (None | Some(Dialect::Parquet), true) => Ok(Some(Dialect::Parquet)),
-            (_, true) => Err(Error::usage("--dialect and the name of --to differ")),
-            (dialect, false) => Ok(dialect),
-        }
+    /// What the name of `--to` says.
+    pub fn codec_of_name(&self) -> Codec {
+        self.to.as_deref().map(Codec::by_name).unwrap_or_default()
     }
 
     /// The folder that the user named for the result.
@@ -313,13 +292,9 @@ impl Options {
     }
 
     pub fn runs_on_hadoop(&self) -> bool {
-        let mut paths = self
-            .sources
-            .iter()
-            .flat_map(|source| &source.paths)
-            .chain(&self.output)
-            .chain(&self.into);
-        let has_uri = paths.any(|path| path.contains("://") || path.starts_with("file:/"));
+        let inputs = self.sources.iter().flat_map(|source| &source.paths).map(String::as_str);
+        let is_uri = |path: &str| path.contains("://") || path.starts_with("file:/");
+        let has_uri = inputs.chain(self.folder()).any(is_uri);
         self.engine.engine.map_or(has_uri, |name| name == EngineName::Hadoop)
     }
 }

@@ -8,14 +8,16 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 use howdah_record::codec::Packer;
-use howdah_record::{Account, Encoder, Error, Result};
+use howdah_record::{Account, Encoder, Error, Kind, Result};
 use howdah_write::{Division, split_partitioned};
 use serde::{Deserialize, Serialize};
 
-use crate::storage::names_in;
+use crate::listing::remote_file;
+use crate::storage::{names_in, path_below};
 use crate::task::Sink;
 use crate::{Location, Phase, Run};
 
+pub const PART_PREFIX: &str = "part-";
 /// A task holds so many bytes of partitioned rows, and then moves them to a temporary file.
 const HELD_BYTES: usize = 16 << 20;
 const MOST_PARTITIONS: usize = 100_000;
@@ -40,6 +42,10 @@ impl Part {
     }
 }
 
+pub fn is_part(path: &str) -> bool {
+    path[folder_of(path).len()..].starts_with(PART_PREFIX)
+}
+
 pub fn folder_of(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
@@ -52,6 +58,33 @@ pub enum Parts {
 }
 
 impl Parts {
+    /// Gives the parts with the sizes that they have where they lie. The report of a task may come
+    /// from another attempt than its part, and so cannot say.
+    pub fn measure(&mut self, run: &Run) -> Result<&[Part]> {
+        let (uri, parts) = match self {
+            Self::Remote(uri, parts) => (uri, parts),
+            Self::Local(parts) => {
+                for part in parts.iter_mut() {
+                    part.bytes = part.file.metadata()?.len();
+                }
+                return Ok(parts);
+            }
+        };
+        let listed = run.storage.fs(&["-ls", "-R", uri])?;
+        let found =
+            listed.lines().filter_map(remote_file).map(|it| (path_below(uri, &it.name), it.size));
+        let mut sizes: HashMap<_, _> = found.filter(|(path, _)| is_part(path)).collect();
+        let unlike =
+            || Error::new(Kind::Io, "the job's parts are not those that its tasks reported");
+        for part in parts.iter_mut() {
+            part.bytes = sizes.remove(&part.path).ok_or_else(unlike)?;
+        }
+        // Hadoop makes a part even for a reducer that it does not start.
+        let empty = sizes.extract_if(|_, size| *size == 0);
+        parts.extend(empty.map(|(path, _)| Part { path, ..Part::default() }));
+        if sizes.is_empty() { Ok(parts) } else { Err(unlike()) }
+    }
+
     pub fn fetch(self, run: &Run) -> Result<Vec<Part>> {
         let (uri, mut parts) = match self {
             Self::Local(parts) => return Ok(parts),
@@ -60,7 +93,7 @@ impl Parts {
         let copy = run.storage.download(&Location::parse(&uri), &run.landing)?;
         if parts.is_empty() {
             let mut names = names_in(&copy)?;
-            names.retain(|name| name.starts_with("part-"));
+            names.retain(|name| is_part(name));
             names.sort_by_key(|name| (name.len(), name.clone()));
             parts.extend(names.into_iter().map(|path| Part { path, ..Part::default() }));
         }
@@ -87,7 +120,7 @@ pub fn write<'a>(
         let mut part = OpenPart::new(phase, create("", 0)?)?;
         let accounts = run(Box::new(&mut part))?;
         let rows = accounts.last().map_or(0, |last| last.tally.written);
-        return Ok((accounts, vec![Part { rows, bytes: part.finish()?, ..Part::default() }]));
+        return part.finish().map(|()| (accounts, vec![Part { rows, ..Part::default() }]));
     }
     let mut partitions = Partitions::default();
     let accounts = run(Box::new(&mut partitions))?;
@@ -97,19 +130,7 @@ pub fn write<'a>(
 /// Each write is of whole rows.
 struct OpenPart<'a> {
     encoder: Option<Box<dyn Encoder + Send>>,
-    file: Packer<Counted<'a>>,
-}
-
-struct Counted<'a>(Sink<'a>, u64);
-
-impl Write for Counted<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|&len| self.1 += len as u64)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
+    file: Packer<Sink<'a>>,
 }
 
 impl<'a> OpenPart<'a> {
@@ -120,14 +141,12 @@ impl<'a> OpenPart<'a> {
             encoder = howdah_write::encoder(&form);
             encoder.as_mut().map_or(Ok(()), |encoder| encoder.name_columns(&names))?;
         }
-        Ok(Self { encoder, file: phase.codec.packer(Counted(file, 0))? })
+        Ok(Self { encoder, file: phase.codec.packer(file)? })
     }
 
-    /// Gives its size.
-    fn finish(mut self) -> Result<u64> {
+    fn finish(mut self) -> Result<()> {
         self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.finish(&mut self.file))?;
-        let mut file = self.file.finish().map_err(Error::writing)?;
-        file.flush().map(|()| file.1).map_err(Error::writing)
+        self.file.finish().and_then(|mut file| file.flush()).map_err(Error::writing)
     }
 }
 
@@ -189,7 +208,8 @@ impl Partitions {
                 part.write_all(&rows).map_err(Error::writing)?;
             }
             part.write_all(&held).map_err(Error::writing)?;
-            parts.push(Part { path, rows, bytes: part.finish()?, ..Part::default() });
+            part.finish()?;
+            parts.push(Part { path, rows, ..Part::default() });
         }
         Ok(parts)
     }
@@ -244,9 +264,8 @@ mod tests {
             OpenPart::new(&Phase::default(), Box::new(File::create(folder.path().join(name))?))
         };
         let found = partitions.finish(open).unwrap().into_iter();
-        let found = found.map(|part| {
-            (fs::read_to_string(folder.path().join(part.path)).unwrap(), part.rows, part.bytes)
-        });
-        assert_eq!(Vec::from_iter(found), [("2".into(), 1, 1), ("134".into(), 3, 3)]);
+        let found = found
+            .map(|part| (fs::read_to_string(folder.path().join(part.path)).unwrap(), part.rows));
+        assert_eq!(Vec::from_iter(found), [("2".into(), 1), ("134".into(), 3)]);
     }
 }

@@ -1,20 +1,18 @@
 //! Turns the options and the survey into phases: map → join → group → finish. It does no I/O.
 
 use howdah_ops::join::{Join, Side, key_first};
-use howdah_record::codec::Codec;
-use howdah_record::{Dialect, Error, Format, Result, RowForm, list};
-use howdah_tools::flags::{self, TableFlags};
+use howdah_record::{Error, Format, Result, list};
+use howdah_tools::flags;
 use howdah_tools::{Host, Scope};
-use howdah_write::{Division, Root};
+use howdah_write::Root;
 
 use crate::options::{Source, Strategy};
 use crate::survey::Survey;
-use crate::{Command, Options, Phase};
+use crate::{Command, Options, Phase, form};
 
 /// A side this small is worth trying to hold in each mapper.
 const HELD_BYTES: u64 = 32 << 20;
 const HELD_FILES: usize = 32;
-const PACKERS: [&str; 5] = ["gzip", "pigz", "bgzip", "zstd", "pzstd"];
 
 #[derive(Default)]
 pub struct Plan {
@@ -54,7 +52,7 @@ impl Plan {
         }
         if let Some((join, strategy)) = options.join {
             if options.append && join.kind.keeps_unmatched(Side::Right) {
-                let problem = "with --append each run reads all the right side, so its unmatched rows would repeat";
+                let problem = "each --append would add the right side's unmatched rows again";
                 return Error::refusal(problem, "put the side that grows on the left");
             }
             plan.join(join, strategy, &options.sources, table)?;
@@ -80,8 +78,8 @@ impl Plan {
             commands.iter().try_for_each(|command| finish.push(command.clone()))?;
             finish.name_columns(columns).map(|()| plan.finish = Some(finish))?;
         }
-        plan.shape_rows(options)?;
-        plan.choose_codec(options)?;
+        form::shape_rows(plan.last(), options)?;
+        form::choose_codec(plan.last(), options)?;
         plan.choose_root(options).map(|()| plan)
     }
 
@@ -155,60 +153,6 @@ impl Plan {
             (Strategy::Auto, _) => Ok(smaller.filter(|&side| is_small(&self.maps[side]))),
             (Strategy::Shuffle, _) => Ok(None),
         }
-    }
-
-    /// The last stage writes the dialect, so one of ours is added after a foreign command.
-    fn shape_rows(&mut self, options: &Options) -> Result<()> {
-        let (last, asked) = (self.last(), options.dialect()?);
-        // The last stage may have chosen a dialect by its own flags.
-        let own =
-            last.output().form.clone().filter(|own| own.dialect != Dialect::Tsv && !own.header);
-        let own = own.filter(|own| asked.is_none_or(|asked| asked == own.dialect));
-        let dialect = asked.or(own.as_ref().map(|own| own.dialect));
-        let mut form = TableFlags { dialect, ..options.table.clone() }.form()?;
-        form.partition_by = flags::names(&options.partition_by).unwrap_or_default();
-        if asked.is_none()
-            && !form.header
-            && form.partition_by.is_empty()
-            && form.dialect != Dialect::Parquet
-        {
-            return Ok(());
-        }
-        let flag = if form.header {
-            "--header"
-        } else if dialect.is_some() {
-            "--dialect"
-        } else {
-            "--partition-by"
-        };
-        match own {
-            Some(own) => form.types = [own.types, form.types].concat(),
-            None => last.require(Format::Rows, flag)?,
-        }
-        let names = last.output().columns.clone();
-        if names.is_none() && (form.needs_names() || form.dialect == Dialect::Hive) {
-            return Error::refusal("the names of the columns are unknown", "give --columns a,b,c");
-        } else if !last.ends_with_ours() {
-            last.push(Command::Ours(rows(None)))?;
-        }
-        names.as_ref().map(|names| Division::of(&form, names)).transpose()?;
-        let (index, headless) = (last.stages.len() - 1, RowForm { header: false, ..form.clone() });
-        last.stages[index].1.table = Some((headless, names));
-        (last.next.input.format, last.next.input.form) = (form.format(), Some(form));
-        last.stage(index, None)?.map(|stage| stage.describe()).transpose().map(drop)
-    }
-
-    fn choose_codec(&mut self, options: &Options) -> Result<()> {
-        let last = self.last();
-        let program =
-            last.stages.last().and_then(|(command, _)| command.foreign()).map(|it| &*it.program);
-        last.codec = options.codec(program.is_some_and(|it| PACKERS.contains(&it)))?;
-        if last.is_parquet() && last.codec != Codec::Plain {
-            return Err(Error::usage(
-                "Parquet is compressed inside, so it takes neither --compress nor such a name",
-            ));
-        }
-        Ok(())
     }
 
     fn choose_root(&mut self, options: &Options) -> Result<()> {

@@ -14,8 +14,8 @@ use crate::options::{Driver, Strategy};
 use crate::storage::names_in;
 use crate::survey::Survey;
 use crate::{
-    Grain, Options, Parts, Phase, Plan, Script, Storage, Summary, cluster, janitor, local, parts,
-    publish, say,
+    Grain, Options, Parts, Phase, Plan, Script, Storage, Summary, cluster, folder, janitor, local,
+    merge, parts, publish, say,
 };
 
 /// In the shipped folder: what `--file` names.
@@ -63,18 +63,17 @@ impl Run {
         let survey = Survey::new(&self.options, &self.storage, &self.shipped, holding.manifest())?;
         if let Some(table) = table.filter(|_| survey.maps.is_empty()) {
             say("no new files");
-            let tidied =
-                if self.options.engine.dry_run { Ok(()) } else { table.tidy(self, &holding) };
-            return Ok(tidied.map(|()| writeln!(io::stdout(), "{}", table.name))??);
+            table.tidy(self, &holding)?;
+            return Ok(writeln!(io::stdout(), "{}", table.name)?);
         }
         for listing in &survey.listings {
             self.destination.check_outside(listing, &self.options, &self.script.timestamp)?;
         }
         let held = self.scratch.join("table");
         let mut plan = Plan::new(&self.options, &survey, Some(&held.to_string_lossy()))?;
-        table
-            .map(|table| table.successor(&holding, publish::planned(&plan, &survey)?))
-            .transpose()?;
+        if let Some(table) = table {
+            table.successor(&holding, folder::planned(&plan, &survey)?)?;
+        }
         drop(holding);
         for phase in plan.phases() {
             if let Grain::OneTask(reason) = &phase.grain {
@@ -115,7 +114,7 @@ impl Run {
         let Some(table) = &mut plan.table else { return Ok(true) };
         self.ship_side_files(table)?;
         // The reader drops one byte order mark, which must not be the start of the first key.
-        let file = publish::join(&parts::files(local::map(self, table)?), BOM, file)?;
+        let file = merge::join(&parts::files(local::map(self, table)?), BOM, file)?;
         let (rows, bytes) = (self.summary.tally.written, file.metadata()?.len());
         let is_small = rows <= BROADCAST_TABLE_ROWS && bytes <= BROADCAST_TABLE_BYTES;
         Ok(is_small || matches!(self.options.join, Some((_, Strategy::Broadcast))))
@@ -124,7 +123,7 @@ impl Run {
     fn finish(&mut self, finish: Option<&Phase>, parts: Parts) -> Result<Parts> {
         let Some(finish) = finish else { return Ok(parts) };
         let merged =
-            publish::join(&parts::files(parts.fetch(self)?), b"", self.landing.join("merged"))?;
+            merge::join(&parts::files(parts.fetch(self)?), b"", self.landing.join("merged"))?;
         let files = self.shipped.join(USERS_FILES);
         let before = names_in(&files)?.len();
         let parts = local::run_once(self, finish, File::open(merged)?)?;

@@ -8,10 +8,15 @@ use std::{env, fs, io};
 use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::codec::Codec;
 use howdah_record::{Error, Result};
+use tempfile::TempDir;
 
 use crate::cluster::Output;
 use crate::cluster_task::Batch;
-use crate::{InputFile, Location, Manifest, Part, Parts, Phase, Plan, Run, janitor, publish, say};
+use crate::parts::folder_of;
+use crate::{
+    InputFile, Location, Manifest, Part, Parts, Phase, Plan, Run, Storage, folder, janitor, moves,
+    say,
+};
 
 const USUAL_BLOCK: u64 = 128 << 20;
 /// Smaller local files travel together, as each upload costs as much as copying this many bytes.
@@ -133,6 +138,40 @@ impl Outbox {
     }
 }
 
+/// Where a task writes the parts of its partitions. An upload costs a JVM, so those for a remote
+/// folder are gathered on the task's machine and go in one.
+pub struct PartitionFolder<'a> {
+    target: &'a Location,
+    local: PathBuf,
+    _temporary: TempDir,
+}
+
+impl<'a> PartitionFolder<'a> {
+    pub fn new(target: &'a Location) -> Result<Self> {
+        let temporary = tempfile::tempdir()?;
+        let local = match target {
+            Location::Local(path) => path.clone(),
+            Location::Remote(uri) => temporary.path().join(&uri[folder_of(uri).len()..]),
+        };
+        Ok(Self { target, local, _temporary: temporary })
+    }
+
+    pub fn create(&self, partition: &str, name: &str) -> Result<fs::File> {
+        let folder = self.local.join(partition);
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::File::create(folder.join(name)))
+            .map_err(Error::writing)
+    }
+
+    pub fn send(&self, storage: &Storage) -> Result<()> {
+        if self.target.is_remote() && self.local.exists() {
+            storage.fs(&["-mkdir", "-p", &self.target.uri()])?;
+            storage.upload(&self.local, self.target)?;
+        }
+        Ok(())
+    }
+}
+
 pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
     let files = run.storage.fetch(output, "_rejects-", &run.landing)?;
     if let Location::Remote(uri) = output {
@@ -142,33 +181,26 @@ pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
 }
 
 /// The parts of the last jobs' output folders, together.
-pub fn gather(run: &Run, outputs: Vec<Output>) -> Result<Parts> {
-    let (mut outputs, mut all) =
-        (outputs.into_iter().filter(|_| !run.options.engine.dry_run).peekable(), Vec::new());
-    let first = outputs.peek().map(|(first, _)| first.clone());
-    for (folder, parts) in outputs {
-        match (&folder, first.as_ref().filter(|first| **first != folder)) {
-            (Location::Local(folder), _) => {
-                all.extend(
-                    parts.into_iter().map(|part| Part { file: folder.join(&part.path), ..part }),
-                );
-                continue;
-            }
-            (_, Some(first)) if run.destination.folder.is_none() => {
-                run.storage.fs(&["-mv", &folder.join("part-*").uri(), &first.uri()]).map(drop)?
-            }
-            (_, Some(first)) => {
-                run.storage.move_parts(&folder, parts.iter().map(|it| &*it.path), first)?
-            }
-            (_, None) => {}
+pub fn gather(run: &Run, mut outputs: Vec<Output>) -> Result<Parts> {
+    outputs.retain(|_| !run.options.engine.dry_run);
+    let all = outputs.iter().flat_map(|(folder, parts)| parts.iter().map(move |it| (folder, it)));
+    let placed = |(folder, part): (&Location, &Part)| match folder {
+        Location::Local(folder) => Part { file: folder.join(&part.path), ..part.clone() },
+        Location::Remote(_) => part.clone(),
+    };
+    let all = all.map(placed).collect();
+    let [(first @ Location::Remote(uri), _), others @ ..] = &outputs[..] else {
+        return Ok(Parts::Local(all));
+    };
+    for (other, parts) in others {
+        // Tasks report their parts only for a manifest.
+        if run.destination.folder.is_some() {
+            moves::move_parts(&run.storage, other, parts.iter().map(|it| &*it.path), first)?;
+        } else {
+            run.storage.fs(&["-mv", &other.join("part-*").uri(), uri])?;
         }
-        all.extend(parts);
     }
-    Ok(if let Some(Location::Remote(first)) = first {
-        Parts::Remote(first, all)
-    } else {
-        Parts::Local(all)
-    })
+    Ok(Parts::Remote(uri.clone(), all))
 }
 
 /// The remote folder that holds a result's parts, which are uploaded if they are here.
@@ -177,5 +209,5 @@ pub fn stage_parts(run: &Run, output: &str, manifest: &Manifest, parts: Parts) -
         return Ok(Location::Remote(staged));
     }
     let staged = beside_output(run, output)?.join(&run.script.timestamp);
-    run.storage.upload(&publish::assemble(run, &manifest.parts)?, &staged).map(|()| staged)
+    run.storage.upload(&folder::assemble(run, &manifest.parts)?, &staged).map(|()| staged)
 }

@@ -1,6 +1,5 @@
 //! Files, whether local or behind a URI. Each call for a URI costs a JVM.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -10,10 +9,8 @@ use howdah_hadoop::framing::Split;
 use howdah_hadoop::installation::Hadoop;
 use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::{Error, Kind, Result, files::Exactly};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::parts::folder_of;
 use crate::process::Helper;
 
 /// How many files one command is given, and how long their names may be, as its line has a limit.
@@ -131,6 +128,14 @@ impl Storage {
         Ok(String::from_utf8_lossy(&self.start(".".as_ref(), arguments)?.output()?).into())
     }
 
+    /// What `hadoop fs -ls -R` prints, or nothing if there is no such path.
+    pub fn list_if_there(&self, uri: &str) -> Result<String> {
+        match self.fs(&["-ls", "-R", uri]) {
+            Err(error) if error.problem.ends_with("No such file or directory") => Ok(String::new()),
+            listed => listed,
+        }
+    }
+
     /// Starts `hadoop fs` with these words and then these places.
     fn start_on(&self, words: &[&str], places: &[Location]) -> Result<Helper> {
         let uris = Vec::from_iter(places.iter().map(|place| escape_glob(&place.uri())));
@@ -217,48 +222,9 @@ impl Storage {
     }
 
     /// Runs `hadoop fs` with these words, as many of the places as it can take, and the `target`.
-    pub fn on_each(
-        &self,
-        words: &[&str],
-        places: &[Location],
-        target: Option<&Location>,
-    ) -> Result<()> {
-        let run = |some: &[Location]| {
-            self.start_on(words, &Vec::from_iter(some.iter().chain(target).cloned()))?.output()
-        };
+    pub fn on_each(&self, words: &[&str], places: &[Location], target: &[Location]) -> Result<()> {
+        let run = |some| self.start_on(words, &[some, target].concat())?.output();
         places.chunks(FILES_A_COMMAND).try_for_each(|some| run(some).map(drop))
-    }
-
-    /// Moves the files at these paths from one remote folder to the same paths in another. Folders
-    /// that it lacks go in one command, but each that it has costs its own.
-    pub fn move_parts<'a>(
-        &self,
-        from: &Location,
-        paths: impl Iterator<Item = &'a str>,
-        to: &Location,
-    ) -> Result<()> {
-        let (paths, depth) =
-            (Vec::from_iter(paths), Path::new(split_uri(&to.uri()).1).iter().count());
-        let is_flat = paths.iter().all(|path| !path.contains('/'));
-        let listed = if is_flat { String::new() } else { self.fs(&["-ls", "-R", &to.uri()])? };
-        let folders = listed.lines().filter(|line| line.starts_with('d')).filter_map(listed_uri);
-        let relative = |(_, uri)| {
-            Path::new(split_uri(uri).1)
-                .iter()
-                .skip(depth)
-                .map(|name| format!("{}/", name.display()))
-                .collect()
-        };
-        let folders: Vec<String> = folders.map(relative).collect();
-        let (folders, mut moves) =
-            (folders.iter().map(String::as_str).collect(), BTreeMap::<_, BTreeSet<_>>::new());
-        for top in paths.into_iter().map(|path| topmost(path, &folders)) {
-            moves.entry(folder_of(top)).or_default().insert(top);
-        }
-        moves.into_par_iter().try_for_each(|(folder, tops)| {
-            let sources = Vec::from_iter(tops.into_iter().map(|top| from.join(top)));
-            self.on_each(&["-mv"], &sources, Some(&to.join(folder)))
-        })
     }
 
     /// Copies a local folder to a remote one of the same name, adding to what that holds.
@@ -274,15 +240,11 @@ pub fn listed_uri(line: &str) -> Option<(&str, &str)> {
     Some(line.split_at(line[..line.find(":/")?].rfind(' ')? + 1))
 }
 
-/// The folders, each with a slash at its end, that these paths lead through.
-pub fn folders_of<'a>(paths: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
-    paths.flat_map(|path| path.match_indices('/').map(|(slash, _)| &path[..=slash])).collect()
-}
-
-/// The path up to its first folder that is not one of these, or else all of it.
-pub fn topmost<'a>(path: &'a str, folders: &HashSet<&str>) -> &'a str {
-    let mut slashes = path.match_indices('/').map(|(slash, _)| slash);
-    slashes.find(|&slash| !folders.contains(&path[..=slash])).map_or(path, |slash| &path[..slash])
+/// The path of something that was listed in a remote folder, from that folder.
+pub fn path_below(folder: &str, uri: &str) -> String {
+    // A listing gives the authority that the folder's URI may lack.
+    let depth = Path::new(split_uri(folder).1).iter().count();
+    PathBuf::from_iter(Path::new(split_uri(uri).1).iter().skip(depth)).display().to_string()
 }
 
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {

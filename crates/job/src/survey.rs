@@ -6,15 +6,11 @@ use std::sync::Arc;
 
 use howdah_record::codec::Codec;
 use howdah_record::files::{Only, Stored, is_named_as_archive, plain_text};
-use howdah_record::{
-    Dialect, Ending, Error, Format, Input, Kind, Output, Provenance, Result, Runner, Schema, Slice,
-    quote,
-};
+use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
 use howdah_tools::{Host, Scope, Setting, SideFile};
 use rayon::prelude::*;
 
 use crate::listing::Listing;
-use crate::manifest::Layout;
 use crate::run::find_side_file;
 use crate::{
     Command, Grain, InputFile, Manifest, Options, Phase, Run, Storage, commands, earlier, guess,
@@ -56,8 +52,7 @@ impl Survey {
             let mut map = empty_map(source.name, &commands, options);
             (map.provenance, map.next.input) =
                 (Provenance::among(listing.files.len()), listing.schema(storage)?);
-            layout.map(|layout| adopt(&layout, &mut map, &commands)).transpose()?;
-            read_known_rows(&map, &mut commands);
+            earlier::adopt(layout.as_ref(), &mut map, &mut commands)?;
             let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
                 (Some(Command::Ours(words)), _) => Some(words.clone()),
@@ -77,10 +72,9 @@ impl Survey {
             }
             Only::new(&map.only)?.check_total(files.len() as u64)?;
             map.inputs = listing.files.clone();
-            first
-                .filter(|_| map.stages.is_empty())
-                .map(|words| learn_head(&words, &mut map, storage, shipped))
-                .transpose()?;
+            if let Some(words) = first.filter(|_| map.stages.is_empty()) {
+                learn_head(&words, &mut map, storage, shipped)?;
+            }
             survey.maps.push((map, commands));
             survey.listings.push(listing);
         }
@@ -89,40 +83,6 @@ impl Survey {
             say(format!("left out {} hidden files or folders; the first: {first}", hidden.len()));
         }
         Ok(survey)
-    }
-}
-
-fn takes_known_rows(command: &Command, map: &Phase) -> bool {
-    let Command::Ours(words) = command else { return false };
-    let setting = Setting { input: Schema::of(Format::Rows, None), ..map.next.clone() };
-    howdah_tools::stage(words, &setting).is_ok_and(|stage| stage.takes_known_rows)
-}
-
-/// Starts the map with a stage that reads an earlier job's rows, unless the user's own does that.
-fn adopt(layout: &Layout, map: &mut Phase, commands: &[Command]) -> Result<()> {
-    match earlier::reader(layout)? {
-        None if layout.dialect == Some(Dialect::Tsv) => {
-            map.next.input = Schema::of(Format::Rows, layout.columns.clone())
-        }
-        Some(words) if commands.first().is_none_or(|first| takes_known_rows(first, map)) => {
-            map.next.input = Schema::of(Format::Final, None);
-            map.push(Command::Ours(words))
-                .and_then(|()| map.name_columns(layout.columns.clone()))?;
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-/// A `csv2tsv` that is told nothing would take the first of an earlier job's rows for a header.
-fn read_known_rows(map: &Phase, commands: &mut [Command]) {
-    if let Some(first) = commands
-        .first_mut()
-        .filter(|first| map.output().format == Format::Rows && takes_known_rows(first, map))
-        && let Command::Ours(words) = first
-        && words[0] == "csv2tsv"
-    {
-        words.insert(1, "--from=tsv".into());
     }
 }
 

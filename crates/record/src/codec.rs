@@ -71,6 +71,10 @@ impl Codec {
         EXTENSIONS.iter().find(|known| known.1 == self).map_or("", |known| known.0)
     }
 
+    pub fn can_pack(self) -> bool {
+        matches!(self, Self::Gzip | Self::Zstd)
+    }
+
     /// Compresses what is written, for gzip and zstd. Any other codec leaves it as it is.
     pub fn packer<W: Write>(self, file: W) -> io::Result<Packer<W>> {
         Ok(match self {
@@ -81,6 +85,12 @@ impl Codec {
             }
             _ => Packer::Plain(file),
         })
+    }
+
+    /// Writes all of `content` to `file`, compressed.
+    pub fn pack<W: Write>(self, content: &mut dyn Read, file: W) -> io::Result<W> {
+        let mut packer = self.packer(file)?;
+        io::copy(content, &mut packer).and_then(|_| packer.finish())
     }
 
     /// The content of the stored bytes.

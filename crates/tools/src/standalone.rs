@@ -1,7 +1,7 @@
 //! A tool as its own process: at a prompt, or in a hand-written Hadoop job.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,6 +40,9 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
     let only = Only::new(std::slice::from_ref(&stage.input.only))?;
     let mut unpacker = Unpacker::new(only.clone());
     let mut runner = stage.start(Output::new(stdout()?), None)?;
+    if runner.out.encoder.is_some() && io::stdout().is_terminal() {
+        return Error::refusal("Parquet is not for a terminal", "send it to a file with >");
+    }
 
     let progress = Progress::of_tool(T::NAME, setting.host == Host::ByHand);
     let is_split = (setting.host, setting.scope) == (Host::ByHand, Scope::Split);

@@ -1,11 +1,13 @@
 //! What is in an output folder, and how much of that counts.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
 
 use howdah_record::files::{MANIFEST_FILE, NEXT_MANIFEST_FILE, is_hidden};
 use howdah_record::{Error, Result};
 
-use crate::{Manifest, Part, say};
+use crate::parts::{PART_PREFIX, is_part};
+use crate::{Manifest, Part};
 
 #[derive(Default)]
 pub struct Holding {
@@ -16,19 +18,18 @@ pub struct Holding {
     pub next: Option<Manifest>,
 }
 
-fn is_part(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|name| name.starts_with("part-"))
-}
-
 fn paths(manifest: Option<&Manifest>) -> HashSet<&str> {
     manifest.iter().flat_map(|manifest| &manifest.parts).map(|part| &*part.path).collect()
 }
 
 impl Holding {
-    /// Takes the content of the manifest with this path in the folder, and this name for the user.
-    pub fn add_manifest(&mut self, path: &str, name: &str, json: &[u8]) -> Result<()> {
-        let slot = if path == NEXT_MANIFEST_FILE { &mut self.next } else { &mut self.current };
-        Manifest::parse(name, json).map(|manifest| *slot = manifest)
+    /// Takes one of the folder's manifests. `name` is its whole path.
+    pub fn add_manifest(&mut self, name: &str, bytes: &mut dyn Read) -> Result<()> {
+        let slot =
+            if name.ends_with(NEXT_MANIFEST_FILE) { &mut self.next } else { &mut self.current };
+        let mut json = Vec::new();
+        bytes.read_to_end(&mut json).map_err(Error::io(name))?;
+        Manifest::parse(name, &json).map(|manifest| *slot = manifest)
     }
 
     pub fn is_manifest(path: &str) -> bool {
@@ -68,13 +69,10 @@ impl Holding {
     pub fn stranger(&self) -> Option<&str> {
         let (listed, strays) = (paths(self.manifest()), self.strays());
         let is_released = self.manifest().is_none() && self.files.contains_key("_SUCCESS");
-        let is_numbered = |path: &str| {
-            path.strip_prefix("part-")
-                .is_some_and(|number| number.bytes().all(|it| it.is_ascii_digit() || it == b'-'))
-        };
-        self.visible().find(|path| {
-            !(listed.contains(path) || strays.contains(path) || is_released && is_numbered(path))
-        })
+        let is_number = |text: &str| text.bytes().all(|it| it.is_ascii_digit() || it == b'-');
+        let is_old_part =
+            |path: &str| is_released && path.strip_prefix(PART_PREFIX).is_some_and(is_number);
+        self.visible().find(|it| !(listed.contains(it) || strays.contains(it) || is_old_part(it)))
     }
 
     /// The wanted parts, which must be as they were written. Removing a whole partition's folder
@@ -87,24 +85,12 @@ impl Holding {
         let has_folder = |folder: &str| {
             self.files.range(folder.to_owned()..).next().is_some_and(|it| it.0.starts_with(folder))
         };
-        let wanted =
-            self.manifest().into_iter().flat_map(|it| &it.parts).filter(|part| is_wanted(part));
-        let (kept, dropped): (Vec<_>, Vec<_>) =
-            wanted.cloned().partition(|it| it.folder().is_empty() || has_folder(it.folder()));
-        if let Some(part) = kept.iter().find(|part| !self.has(part)) {
-            let problem =
-                format!("its manifest lists {}, which is missing or has changed", part.path);
-            return Err(Error::data(problem)
-                .advise("put that back, or make the folder afresh")
-                .in_file(name));
-        } else if let Some(first) = dropped.first() {
-            say(format!(
-                "{name} no longer has {} of its parts; the first was in {}",
-                dropped.len(),
-                first.folder()
-            ));
-        }
-        Ok(kept)
+        let listed = self.manifest().into_iter().flat_map(|manifest| &manifest.parts);
+        let is_expected = |part: &&Part| part.folder().is_empty() || has_folder(part.folder());
+        let kept = Vec::from_iter(listed.filter(|it| is_wanted(it)).filter(is_expected).cloned());
+        let Some(Part { path, .. }) = kept.iter().find(|it| !self.has(it)) else { return Ok(kept) };
+        let error = Error::data(format!("its manifest lists {path}, which is missing or changed"));
+        Err(error.advise("put that back, or make the folder afresh").in_file(name))
     }
 }
 

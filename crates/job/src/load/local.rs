@@ -2,23 +2,24 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use howdah_record::files::{REJECTS_FILE, is_hidden, is_marker};
+use howdah_record::files::{REJECTS_FILE, TEMPORARY_PREFIX, is_hidden, is_marker};
 use howdah_record::{Error, Result};
 use rustix::fs::{CWD, RenameFlags, renameat_with, syncfs};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::{Holding, Table, keeps_rejects};
-use crate::publish;
+use crate::folder::{assemble, describe};
+use crate::publish::imitate;
 use crate::{Manifest, Run};
 
 /// Where the old folder waits for a moment, on a file system that cannot swap two.
 fn aside(folder: &Path) -> PathBuf {
-    folder
-        .with_file_name(format!(".howdah-old-{}", folder.file_name().unwrap_or_default().display()))
+    let name = folder.file_name().unwrap_or_default().display();
+    folder.with_file_name(format!("{TEMPORARY_PREFIX}old-{name}"))
 }
 
 /// Runs take turns for as long as this is open. The folder itself is replaced, so the lock is on
@@ -32,6 +33,16 @@ fn take_turn(folder: &Path) -> io::Result<File> {
         _ => {}
     }
     Ok(parent)
+}
+
+/// Refuses at once a folder that no rename could replace.
+pub fn check_place(folder: PathBuf) -> Result<PathBuf> {
+    let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
+    if device(&folder).is_some_and(|own| folder.parent().and_then(device) != Some(own)) {
+        let problem = format!("--into {} is the top of a file system", folder.display());
+        return Error::refusal(problem, "name a folder inside it");
+    }
+    Ok(folder)
 }
 
 pub fn look(folder: &Path) -> Result<Holding> {
@@ -48,7 +59,7 @@ fn list(folder: &Path) -> Result<Holding> {
         let (metadata, full) = found.map_err(|error| Error::io(folder.display())(error.into()))?;
         let path = full.strip_prefix(folder).unwrap_or(&full).to_string_lossy();
         if Holding::is_manifest(&path) {
-            holding.add_manifest(&path, &full.to_string_lossy(), &fs::read(&full)?)?;
+            holding.add_manifest(&full.to_string_lossy(), &mut File::open(&full)?)?;
         }
         holding.files.extend((!metadata.is_dir()).then(|| (path.into(), metadata.len())));
     }
@@ -63,7 +74,7 @@ pub fn commit(
     rejects: Option<&Path>,
 ) -> Result<()> {
     let failed = || Error::io(format!("cannot write {}", table.name));
-    let new = publish::assemble(run, &own.parts)?;
+    let new = assemble(run, &own.parts)?;
     fs::create_dir_all(folder.with_file_name("")).map_err(failed())?;
     let turn = take_turn(folder).map_err(failed())?;
     let holding = list(folder)?;
@@ -71,11 +82,7 @@ pub fn commit(
 
     let old_rejects =
         Some(folder.join(REJECTS_FILE)).filter(|file| keeps_rejects(&next) && file.exists());
-    publish::describe(
-        &new,
-        &next,
-        &Vec::from_iter(old_rejects.as_deref().into_iter().chain(rejects)),
-    )?;
+    describe(&new, &next, &Vec::from_iter(old_rejects.as_deref().into_iter().chain(rejects)))?;
     // The user's own hidden files stay, and so do the parts that this run has not replaced.
     let is_users = |path: &&String| {
         path.split('/').find(|name| is_hidden(name)).is_some_and(|name| !is_marker(name))
@@ -100,10 +107,7 @@ fn copy_modes(old: &Path, new: &Path) -> io::Result<()> {
     for entry in WalkDir::new(new).into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
         let folder = entry?.into_path();
         if let Ok(model) = old.join(folder.strip_prefix(new).unwrap_or(new)).metadata() {
-            // Only root may give a folder away, but a member of its group may keep that.
-            let _ =
-                [chown(&folder, Some(model.uid()), None), chown(&folder, None, Some(model.gid()))];
-            fs::set_permissions(folder, model.permissions())?;
+            imitate(&folder, &model)?;
         }
     }
     Ok(())

@@ -1,14 +1,11 @@
 //! A commit on HDFS or an object store, which cannot swap two folders. The next manifest goes in
 //! first and the parts after it, so that anyone can tell how far a commit came.
 
-use std::collections::HashSet;
 use std::fs;
-use std::io::Read;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use howdah_hadoop::streaming::split_uri;
 use howdah_record::files::{
     COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE,
 };
@@ -16,9 +13,10 @@ use howdah_record::{Error, Kind, Result};
 
 use super::{Holding, Table, keeps_rejects};
 use crate::listing::remote_file;
-use crate::publish;
-use crate::storage::{folders_of, topmost};
-use crate::{InputFile, Location, Manifest, Parts, Run, Storage, janitor, say, staging};
+use crate::storage::path_below;
+use crate::{
+    InputFile, Location, Manifest, Parts, Run, Storage, janitor, merge, moves, say, staging,
+};
 
 const LOCK: &str = ".howdah-lock";
 const RENEWAL: Duration = Duration::from_secs(30);
@@ -27,30 +25,17 @@ const STALE_SECONDS: u64 = 180;
 
 /// The files in a folder at any depth, each with its path from there.
 fn list(storage: &Storage, folder: &str) -> Result<Vec<(String, InputFile)>> {
-    let listed = match storage.fs(&["-ls", "-R", folder]) {
-        Err(error) if error.problem.ends_with("No such file or directory") => String::new(),
-        listed => listed?,
-    };
-    let depth = Path::new(split_uri(folder).1).iter().count();
-    let relative = |file: InputFile| {
-        let names = Path::new(split_uri(&file.name).1).iter().skip(depth);
-        (Vec::from_iter(names.map(|name| name.to_string_lossy())).join("/"), file)
-    };
-    Ok(listed.lines().filter_map(remote_file).map(relative).collect())
+    let listed = storage.list_if_there(folder)?;
+    let files = listed.lines().filter_map(remote_file);
+    Ok(files.map(|file| (path_below(folder, &file.name), file)).collect())
 }
 
-fn hold(storage: &Storage, files: Vec<(String, InputFile)>) -> Result<Holding> {
-    let mut holding = Holding {
-        files: files.iter().map(|(path, file)| (path.clone(), file.size)).collect(),
-        ..Holding::default()
-    };
-    let manifests = Vec::from_iter(
-        files.into_iter().filter(|(path, _)| Holding::is_manifest(path)).map(|it| it.1),
-    );
-    storage.read_each(&manifests, &mut |InputFile { name, .. }, bytes: &mut dyn Read, _| {
-        let mut json = Vec::new();
-        bytes.read_to_end(&mut json)?;
-        holding.add_manifest(name.rsplit('/').next().unwrap_or_default(), name, &json)
+fn hold(storage: &Storage, listed: Vec<(String, InputFile)>) -> Result<Holding> {
+    let files = listed.iter().map(|(path, file)| (path.clone(), file.size)).collect();
+    let mut holding = Holding { files, ..Holding::default() };
+    let manifests = listed.into_iter().filter(|(path, _)| Holding::is_manifest(path));
+    storage.read_each(&Vec::from_iter(manifests.map(|it| it.1)), &mut |file, bytes, _| {
+        holding.add_manifest(&file.name, bytes)
     })?;
     Ok(holding)
 }
@@ -98,8 +83,7 @@ pub fn commit(
         let added = commit.add(&holding, table.successor(&holding, own)?, &staged, rejects);
         // What a failure has added is taken out again, if the store still answers.
         let settled = look(&run.storage, folder).and_then(|now| commit.settle(&now));
-        let lacking = Error::new(Kind::Io, "its parts did not all arrive as they were written")
-            .in_file(&table.name);
+        let lacking = Error::new(Kind::Io, "its parts did not all arrive").in_file(&table.name);
         match settled {
             Ok(true) => Ok(()),
             settled => added.and(settled).and(Err(lacking)),
@@ -110,7 +94,7 @@ pub fn commit(
 impl Commit<'_> {
     fn on_files<'a>(&self, words: &[&str], paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let places = Vec::from_iter(paths.into_iter().map(|path| self.folder.join(path)));
-        self.run.storage.on_each(words, &places, None)
+        self.run.storage.on_each(words, &places, &[])
     }
 
     fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
@@ -137,10 +121,7 @@ impl Commit<'_> {
                 return hold(storage, files);
             };
             if attempt == 0 {
-                say(format!(
-                    "waiting for another run, which holds {}",
-                    self.folder.join(other).uri()
-                ));
+                say(format!("waiting for another run, which holds {folder}/{other}"));
             }
             self.remove([&*self.lock])?;
             let jitter =
@@ -161,11 +142,10 @@ impl Commit<'_> {
         fs::create_dir(&local)?;
         if let Some(own) = rejects {
             let has_old = keeps_rejects(&next) && holding.files.contains_key(REJECTS_FILE);
-            let old = has_old
-                .then(|| storage.download(&self.folder.join(REJECTS_FILE), &local))
-                .transpose()?;
-            publish::copy_all(
-                &Vec::from_iter(old.as_deref().into_iter().chain([own])),
+            let fetch = || storage.download(&self.folder.join(REJECTS_FILE), &local);
+            let old = has_old.then(fetch).transpose()?;
+            merge::copy_all(
+                old.as_deref().into_iter().chain([own]),
                 &local.join(NEXT_REJECTS_FILE),
             )?;
         } else if holding.files.contains_key(NEXT_REJECTS_FILE) {
@@ -174,32 +154,21 @@ impl Commit<'_> {
         next.write(&local.join(NEXT_MANIFEST_FILE))?;
         let names = [rejects.map(|_| NEXT_REJECTS_FILE), Some(NEXT_MANIFEST_FILE)];
         storage.put(&local, &Vec::from_iter(names.into_iter().flatten()), &self.folder)?;
-        let own = next
-            .parts
-            .iter()
-            .map(|part| &*part.path)
-            .filter(|path| !holding.files.contains_key(*path));
-        storage.move_parts(staged, own, &self.folder)
+        let all = next.parts.iter().map(|part| &*part.path);
+        let own = all.filter(|path| !holding.files.contains_key(*path));
+        moves::move_parts(storage, staged, own, &self.folder)
     }
 
     /// Finishes a commit whose parts are all there, or else undoes it. Gives which it did. Each step
     /// may be cut short, and leaves the same choice to the next run.
     fn settle(&self, holding: &Holding) -> Result<bool> {
         if !holding.files.contains_key(&self.lock) {
-            return Err(Error::new(
-                Kind::Io,
-                "this run stalled for so long that another took its turn",
-            ));
+            return Err(Error::new(Kind::Io, "this run stalled, and another took its turn"));
         }
-        let strays = holding.strays();
-        let staying = folders_of(
-            holding.files.keys().map(String::as_str).filter(|path| !strays.contains(path)),
-        );
-        let strays = HashSet::<&str>::from_iter(strays.iter().map(|path| topmost(path, &staying)));
+        let strays = moves::removals(holding.files.keys().map(String::as_str), &holding.strays());
         let Some(next) = holding.next.as_ref().filter(|_| holding.is_next_committed()) else {
-            return self
-                .remove(strays.into_iter().chain([NEXT_REJECTS_FILE, NEXT_MANIFEST_FILE]))
-                .map(|()| false);
+            self.remove(strays.into_iter().chain([NEXT_REJECTS_FILE, NEXT_MANIFEST_FILE]))?;
+            return Ok(false);
         };
         let has_next_rejects = holding.files.contains_key(NEXT_REJECTS_FILE);
         let old_rejects = (has_next_rejects || !next.has_rejects).then_some(REJECTS_FILE);
