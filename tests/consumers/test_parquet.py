@@ -64,14 +64,14 @@ def load(records, table, *flags):
 
 
 def with_pyarrow(table, _statements, _request):
-    return pyarrow.parquet.read_table(table).sort_by("n").to_pylist()
+    return sorted(pyarrow.parquet.read_table(table).to_pylist(), key=lambda row: row["n"])
 
 
 def with_duckdb(table, _statements, _request):
     with duckdb.connect() as database:
         database.execute("SET TimeZone = 'UTC'")
         query = "FROM read_parquet(?, hive_types_autocast = false) ORDER BY n"
-        return database.execute(query, [f"{table}/**/part-*"]).to_arrow_table().to_pylist()
+        return database.sql(query, params=[f"{table}/**/part-*"]).to_arrow_table().to_pylist()
 
 
 def with_spark(table, statements, request):
@@ -91,7 +91,11 @@ def test_a_type_and_a_list_of_it_come_back_unchanged(kind, read, tmp_path, reque
 
     def rows(cells):
         lists = [cells, [], None, *[[cell] for cell in cells]]
-        return [{"n": n, "one": cell, "many": lists[n]} for n, cell in enumerate(cells * 2) if n < len(lists)]
+        return [
+            {"n": n, "one": cell, "many": lists[n]}
+            for n, cell in enumerate(cells * 2)
+            if n < len(lists)
+        ]
 
     statements = load(rows(texts), tmp_path / "t", "--types", f"n=int,one={kind},many=list({kind})")
     assert read(tmp_path / "t", statements, request) == rows(values)

@@ -44,6 +44,10 @@ pub fn inspect(listing: &mut Listing, storage: &Storage) -> Result<Option<Layout
     let mut strays = HashSet::new();
     for (folder, holding) in &folders {
         holding.present_parts(folder, |_| true)?;
+        if let Some(stranger) = holding.stranger() {
+            let problem = format!("{folder} holds {stranger}, which its manifest does not list");
+            return Error::refusal(problem, "move that away, or remove the manifest");
+        }
         strays.extend(holding.strays().into_iter().map(|path| format!("{folder}{path}")));
     }
     if let Some(first) = strays.iter().min() {

@@ -135,12 +135,6 @@ impl Table {
     }
 }
 
-/// Whether the table's earlier rejects stay in front of this run's.
-fn keeps_rejects(next: &Manifest) -> bool {
-    next.has_rejects
-        && next.inputs.iter().any(|input| Some(input.run) != next.inputs.last().map(|own| own.run))
-}
-
 /// Drops the files that have been loaded. One that has changed or been moved since is an error.
 pub fn keep_new_files(files: &mut Vec<InputFile>, table: &Manifest) -> Result<()> {
     let loaded = table.inputs.iter().filter(|input| !input.is_right_side);

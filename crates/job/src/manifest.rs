@@ -118,6 +118,20 @@ impl Manifest {
         }
     }
 
+    /// The number of the run that wrote it.
+    pub fn last_run(&self) -> u32 {
+        self.inputs.last().map_or(0, |input| input.run)
+    }
+
+    pub fn last_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.run == self.last_run())
+    }
+
+    /// Whether the rejects of earlier runs stay in front of the last one's.
+    pub fn keeps_rejects(&self) -> bool {
+        self.has_rejects && self.inputs.iter().any(|input| input.run != self.last_run())
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
         let write = || {
             let mut file = BufWriter::new(File::create(path)?);

@@ -128,12 +128,15 @@ impl Storage {
         Ok(String::from_utf8_lossy(&self.start(".".as_ref(), arguments)?.output()?).into())
     }
 
-    /// What `hadoop fs -ls -R` prints, or nothing if there is no such path.
+    /// What `hadoop fs -ls -R` prints, or nothing if there is no such path. A listing also fails if
+    /// another run removes a folder from under it, so it gets more than one try.
     pub fn list_if_there(&self, uri: &str) -> Result<String> {
-        match self.fs(&["-ls", "-R", uri]) {
-            Err(error) if error.problem.ends_with("No such file or directory") => Ok(String::new()),
+        let absent = format!("`{uri}': No such file or directory");
+        let list = || match self.fs(&["-ls", "-R", uri]) {
+            Err(error) if error.problem.ends_with(&absent) => Ok(String::new()),
             listed => listed,
-        }
+        };
+        list().or_else(|_| list()).or_else(|_| list())
     }
 
     /// Starts `hadoop fs` with these words and then these places.

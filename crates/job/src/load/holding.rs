@@ -14,12 +14,8 @@ pub struct Holding {
     /// At any depth, each with its size.
     pub files: BTreeMap<String, u64>,
     pub current: Option<Manifest>,
-    /// Of a commit that has begun. It counts from the moment that all its parts are there.
+    /// Of a commit that has begun. It counts from the moment that all its new parts are there.
     pub next: Option<Manifest>,
-}
-
-fn paths(manifest: Option<&Manifest>) -> HashSet<&str> {
-    manifest.iter().flat_map(|manifest| &manifest.parts).map(|part| &*part.path).collect()
 }
 
 impl Holding {
@@ -41,11 +37,18 @@ impl Holding {
     }
 
     pub fn is_next_committed(&self) -> bool {
-        self.next.as_ref().is_some_and(|next| next.parts.iter().all(|part| self.has(part)))
+        // The old manifest is removed only after the last part has come.
+        let has_replaced = |next: &Manifest| next.last_run() > 0 && self.current.is_none();
+        let has_come = |next: &Manifest| next.last_parts().all(|part| self.has(part));
+        self.next.as_ref().is_some_and(|next| has_come(next) || has_replaced(next))
     }
 
     pub fn manifest(&self) -> Option<&Manifest> {
         if self.is_next_committed() { &self.next } else { &self.current }.as_ref()
+    }
+
+    fn listed(&self) -> HashSet<&str> {
+        self.manifest().iter().flat_map(|it| &it.parts).map(|part| &*part.path).collect()
     }
 
     fn visible(&self) -> impl Iterator<Item = &str> {
@@ -54,8 +57,9 @@ impl Holding {
 
     /// The parts that a commit which was cut short has not yet removed, or should not have added.
     pub fn strays(&self) -> HashSet<&str> {
-        let (listed, coming, is_committed) =
-            (paths(self.manifest()), paths(self.next.as_ref()), self.is_next_committed());
+        let (listed, is_committed) = (self.listed(), self.is_next_committed());
+        let coming = self.next.iter().flat_map(Manifest::last_parts);
+        let coming = HashSet::<&str>::from_iter(coming.map(|part| &*part.path));
         let is_stray =
             |path: &&str| if is_committed { is_part(path) } else { coming.contains(path) };
         self.visible().filter(|path| !listed.contains(path)).filter(is_stray).collect()
@@ -67,7 +71,7 @@ impl Holding {
 
     /// A file that no job wrote. Before there were manifests, a job left numbered parts and a mark.
     pub fn stranger(&self) -> Option<&str> {
-        let (listed, strays) = (paths(self.manifest()), self.strays());
+        let (listed, strays) = (self.listed(), self.strays());
         let is_released = self.manifest().is_none() && self.files.contains_key("_SUCCESS");
         let is_number = |text: &str| text.bytes().all(|it| it.is_ascii_digit() || it == b'-');
         let is_old_part =

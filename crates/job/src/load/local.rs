@@ -11,7 +11,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with, syncfs};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
-use super::{Holding, Table, keeps_rejects};
+use super::{Holding, Table};
 use crate::folder::{assemble, describe};
 use crate::publish::imitate;
 use crate::{Manifest, Run};
@@ -81,7 +81,7 @@ pub fn commit(
     let next = table.successor(&holding, own)?;
 
     let old_rejects =
-        Some(folder.join(REJECTS_FILE)).filter(|file| keeps_rejects(&next) && file.exists());
+        Some(folder.join(REJECTS_FILE)).filter(|file| next.keeps_rejects() && file.exists());
     describe(&new, &next, &Vec::from_iter(old_rejects.as_deref().into_iter().chain(rejects)))?;
     // The user's own hidden files stay, and so do the parts that this run has not replaced.
     let is_users = |path: &&String| {

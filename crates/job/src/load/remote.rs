@@ -4,14 +4,15 @@
 use std::fs;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use howdah_record::files::{
     COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE,
 };
 use howdah_record::{Error, Kind, Result};
 
-use super::{Holding, Table, keeps_rejects};
+use super::{Holding, Table};
 use crate::listing::remote_file;
 use crate::storage::path_below;
 use crate::{
@@ -22,6 +23,8 @@ const LOCK: &str = ".howdah-lock";
 const RENEWAL: Duration = Duration::from_secs(30);
 /// A lock that is so much older than ours is a dead run's. Listings give times by the minute.
 const STALE_SECONDS: u64 = 180;
+/// A run that has not renewed its lock for so long may be about to lose it, and starts no step.
+const LEASE: Duration = Duration::from_secs(100);
 
 /// The files in a folder at any depth, each with its path from there.
 fn list(storage: &Storage, folder: &str) -> Result<Vec<(String, InputFile)>> {
@@ -48,6 +51,8 @@ struct Commit<'a> {
     run: &'a Run,
     folder: Location,
     lock: String,
+    /// When the lock was last written.
+    renewed: Mutex<SystemTime>,
 }
 
 /// Without a `load`, this only finishes or undoes an earlier run's commit.
@@ -64,15 +69,16 @@ pub fn commit(
         None => None,
     };
     let name = run.scratch.file_name().unwrap_or_default().display();
-    let commit = Commit { run, folder: Location::parse(folder), lock: format!("{LOCK}{name}") };
+    let (lock, renewed) = (format!("{LOCK}{name}"), SystemTime::now().into());
+    let commit = Commit { run, folder: Location::parse(folder), lock, renewed };
     let mut holding = commit.take_turn()?;
     let (done, waiting) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let (_done, commit) = (done, &commit);
         scope.spawn(move || {
             while waiting.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
-                // Only a lock that has gone stale meanwhile matters, and `settle` looks for that.
-                let _ = commit.on_files(&["-touchz"], [&*commit.lock]);
+                // If this keeps failing, the lease runs out.
+                let _ = commit.check_lease().and_then(|()| commit.write_lock());
             }
         });
         if holding.next.is_some() {
@@ -91,10 +97,26 @@ pub fn commit(
     })
 }
 
+fn lost_turn() -> Error {
+    Error::new(Kind::Io, "this run stalled, and lost its turn to commit").advise("run it again")
+}
+
 impl Commit<'_> {
     fn on_files<'a>(&self, words: &[&str], paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let places = Vec::from_iter(paths.into_iter().map(|path| self.folder.join(path)));
-        self.run.storage.on_each(words, &places, &[])
+        self.check_lease().and_then(|()| self.run.storage.on_each(words, &places, &[]))
+    }
+
+    fn write_lock(&self) -> Result<()> {
+        let start = SystemTime::now();
+        self.run.storage.on_each(&["-touchz"], &[self.folder.join(&self.lock)], &[])?;
+        *self.renewed.lock().unwrap_or_else(PoisonError::into_inner) = start;
+        Ok(())
+    }
+
+    fn check_lease(&self) -> Result<()> {
+        let age = self.renewed.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+        if age.unwrap_or_default() < LEASE { Ok(()) } else { Err(lost_turn()) }
     }
 
     fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
@@ -110,11 +132,11 @@ impl Commit<'_> {
         janitor::defer([&janitor::typed(&release)[..], b" >/dev/null"].concat())?;
         storage.fs(&["-mkdir", "-p", folder])?;
         for attempt in 0.. {
-            self.on_files(&["-touchz"], [&*self.lock])?;
+            self.write_lock()?;
             let files = list(storage, folder)?;
             let locks = files.iter().filter(|(path, _)| path.starts_with(LOCK));
             let (own, others): (Vec<_>, Vec<_>) = locks.partition(|(path, _)| *path == self.lock);
-            let now = own.first().map_or(0, |(_, lock)| lock.stamp);
+            let now = own.first().ok_or_else(lost_turn)?.1.stamp;
             let Some((other, _)) = others.iter().find(|(_, lock)| lock.stamp + STALE_SECONDS > now)
             else {
                 self.remove(others.iter().map(|(path, _)| &**path))?;
@@ -141,7 +163,7 @@ impl Commit<'_> {
         let (storage, local) = (&self.run.storage, self.run.scratch.join("commit"));
         fs::create_dir(&local)?;
         if let Some(own) = rejects {
-            let has_old = keeps_rejects(&next) && holding.files.contains_key(REJECTS_FILE);
+            let has_old = next.keeps_rejects() && holding.files.contains_key(REJECTS_FILE);
             let fetch = || storage.download(&self.folder.join(REJECTS_FILE), &local);
             let old = has_old.then(fetch).transpose()?;
             merge::copy_all(
@@ -153,17 +175,17 @@ impl Commit<'_> {
         }
         next.write(&local.join(NEXT_MANIFEST_FILE))?;
         let names = [rejects.map(|_| NEXT_REJECTS_FILE), Some(NEXT_MANIFEST_FILE)];
+        self.check_lease()?;
         storage.put(&local, &Vec::from_iter(names.into_iter().flatten()), &self.folder)?;
-        let all = next.parts.iter().map(|part| &*part.path);
-        let own = all.filter(|path| !holding.files.contains_key(*path));
-        moves::move_parts(storage, staged, own, &self.folder)
+        self.check_lease()?;
+        moves::move_parts(storage, staged, next.last_parts().map(|part| &*part.path), &self.folder)
     }
 
     /// Finishes a commit whose parts are all there, or else undoes it. Gives which it did. Each step
     /// may be cut short, and leaves the same choice to the next run.
     fn settle(&self, holding: &Holding) -> Result<bool> {
         if !holding.files.contains_key(&self.lock) {
-            return Err(Error::new(Kind::Io, "this run stalled, and another took its turn"));
+            return Err(lost_turn());
         }
         let strays = moves::removals(holding.files.keys().map(String::as_str), &holding.strays());
         let Some(next) = holding.next.as_ref().filter(|_| holding.is_next_committed()) else {
