@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use howdah_record::types::{Scalar, Type};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::column::writer::ColumnWriter;
+use parquet::column::writer::ColumnWriter::{self, *};
 use parquet::data_type::ByteArray;
 use parquet::errors::Result;
 use parquet::schema::types::Type as Field;
@@ -22,7 +22,7 @@ pub struct Column {
     definitions: Vec<i16>,
     repetitions: Vec<i16>,
     /// As in the rows, without their marks.
-    values: Vec<u8>,
+    values: BytesMut,
 }
 
 /// The fewest bytes that hold so many digits and a sign, which readers insist on.
@@ -78,7 +78,7 @@ fn string_len(value: &[u8]) -> usize {
 
 impl Column {
     pub fn new(kind: Type) -> Self {
-        Self { kind, definitions: Vec::new(), repetitions: Vec::new(), values: Vec::new() }
+        Self { kind, definitions: Vec::new(), repetitions: Vec::new(), values: BytesMut::new() }
     }
 
     /// Takes the cell that `rows` starts with, and gives the rest.
@@ -114,54 +114,67 @@ impl Column {
         &rows[1 + len..]
     }
 
-    /// Writes all that has been taken, and frees it.
+    /// Writes all that has been taken. The memory serves again for the next row group.
     pub fn write(&mut self, writer: &mut ColumnWriter) -> Result<()> {
-        let Self { kind, definitions, repetitions, values } =
-            std::mem::replace(self, Self::new(self.kind));
-        let (mut values, mut start) = (Bytes::from(values), 0);
+        let Self { kind, definitions, repetitions, values } = self;
+        let (mut values, mut start) = (Values { bytes: values.split().freeze(), at: 0 }, 0);
+        let present = if kind.is_list { 3 } else { 1 };
         while start < definitions.len() {
             // A batch ends between two rows.
             let least = definitions.len().min(start + BATCH);
-            let end =
-                least + repetitions.iter().skip(least).take_while(|&&level| level > 0).count();
+            let end = least + repetitions.iter().skip(least).take_while(|&&it| it > 0).count();
             let (defined, repeated) = (&definitions[start..end], repetitions.get(start..end));
-            let count =
-                defined.iter().filter(|&&level| level == if kind.is_list { 3 } else { 1 }).count();
+            let count = defined.iter().filter(|&&level| level == present).count();
             macro_rules! write {
-                ($writer:ident, $values:expr) => {
-                    $writer.write_batch(&Vec::from_iter($values), Some(defined), repeated)?
-                };
+                ($writer:ident, $value:expr) => {{
+                    let batch = Vec::from_iter((0..count).map(|_| $value));
+                    $writer.write_batch(&batch, Some(defined), repeated)?
+                }};
             }
-            let is_string = kind.scalar == Scalar::String;
-            let codes = values.split_to(if is_string { 0 } else { count * width(kind.scalar) });
-            let narrow = codes.as_chunks().0.iter().map(|code| i64::from_le_bytes(*code));
-            let mut string =
-                |_| ByteArray::from(values.split_to(4 + string_len(&values)).split_off(4));
             match (&mut *writer, kind.scalar) {
-                (ColumnWriter::ByteArrayColumnWriter(it), _) => {
-                    write!(it, (0..count).map(&mut string))
-                }
-                (ColumnWriter::Int64ColumnWriter(it), _) => write!(it, narrow),
-                (ColumnWriter::Int32ColumnWriter(it), _) => {
-                    write!(it, narrow.map(|code| code as i32))
-                }
-                (ColumnWriter::BoolColumnWriter(it), _) => write!(it, narrow.map(|code| code == 1)),
-                (ColumnWriter::DoubleColumnWriter(it), _) => {
-                    write!(it, narrow.map(|bits| f64::from_bits(bits as u64)))
-                }
-                (
-                    ColumnWriter::FixedLenByteArrayColumnWriter(it),
-                    Scalar::Decimal(precision, _),
-                ) => {
-                    let big_endian = |code: &[u8]| {
-                        Vec::from_iter(code[..decimal_bytes(precision)].iter().rev().copied())
-                    };
-                    write!(it, codes.chunks(16).map(|code| big_endian(code).into()))
+                (ByteArrayColumnWriter(it), _) => write!(it, values.string()),
+                (Int64ColumnWriter(it), _) => write!(it, values.code()),
+                (Int32ColumnWriter(it), _) => write!(it, values.code() as i32),
+                (BoolColumnWriter(it), _) => write!(it, values.code() == 1),
+                (DoubleColumnWriter(it), _) => write!(it, f64::from_bits(values.code() as u64)),
+                (FixedLenByteArrayColumnWriter(it), Scalar::Decimal(precision, _)) => {
+                    write!(it, values.wide_decimal(precision).into())
                 }
                 _ => unreachable!("`field` makes no other"),
             };
             start = end;
         }
+        definitions.clear();
+        repetitions.clear();
         Ok(())
+    }
+}
+
+/// Reads a column's values in turn.
+struct Values {
+    bytes: Bytes,
+    at: usize,
+}
+
+impl Values {
+    #[inline]
+    fn next<const N: usize>(&mut self) -> [u8; N] {
+        self.at += N;
+        self.bytes[self.at - N..self.at].try_into().expect("that is its length")
+    }
+
+    fn code(&mut self) -> i64 {
+        i64::from_le_bytes(self.next())
+    }
+
+    #[inline]
+    fn string(&mut self) -> ByteArray {
+        let len = u32::from_le_bytes(self.next()) as usize;
+        self.at += len;
+        self.bytes.slice(self.at - len..self.at).into()
+    }
+
+    fn wide_decimal(&mut self, precision: u8) -> Vec<u8> {
+        i128::from_le_bytes(self.next()).to_be_bytes()[16 - decimal_bytes(precision)..].into()
     }
 }

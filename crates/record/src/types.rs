@@ -95,13 +95,17 @@ fn double(text: &[u8]) -> Option<f64> {
     if matches!(text, b"NaN" | b"Infinity" | b"-Infinity") {
         return Some(double);
     }
-    let numeral = quantity(text).and(Numeral::parse(text))?;
+    quantity(text)?;
+    // No two numbers of up to 15 digits have the same double.
+    if text.len() <= 15 && double.is_normal() {
+        return Some(double);
+    }
+    let numeral = Numeral::parse(text)?;
     let is_same = |again: String| {
         Numeral::parse(again.as_bytes()).is_some_and(|it| it.compare(&numeral).is_eq())
     };
     let digits = numeral.significant_digits();
-    let is_exact =
-        digits == 0 || digits <= 15 && double.is_normal() || is_same(format!("{double:e}"));
+    let is_exact = digits == 0 || is_same(format!("{double:e}"));
     (is_exact || is_same(format!("{double:.*e}", digits.min(800) - 1))).then_some(double)
 }
 
