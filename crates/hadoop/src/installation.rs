@@ -73,9 +73,9 @@ pub(crate) fn in_utf8(program: PathBuf) -> Command {
 impl Hadoop {
     /// `settings` are the user's. A container on YARN has them in a file, with the cluster's own.
     pub fn new(settings: &[String], is_in_task: bool) -> Self {
-        let options = match is_in_task && Path::new("job.xml").exists() {
-            true => vec!["-conf".into(), "job.xml".into()],
-            false => settings.iter().flat_map(|setting| ["-D".into(), setting.clone()]).collect(),
+        let options = match Path::new("job.xml").canonicalize().ok().filter(|_| is_in_task) {
+            Some(file) => vec!["-conf".into(), file.display().to_string()],
+            None => settings.iter().flat_map(|setting| ["-D".into(), setting.clone()]).collect(),
         };
         Self { options, is_in_task }
     }
