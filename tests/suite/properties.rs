@@ -1,8 +1,10 @@
 //! The laws of the test kit, on seeded documents.
 
 use fastrand::Rng;
-use howdah_record::{Input, Route};
-use howdah_testkit::{Format, Setup, generate, laws};
+use howdah_expr::{JsonRows, Request};
+use howdah_json::{JsonReader, Selection};
+use howdah_record::{Input, Output, Pump, Route, Rules, Runner};
+use howdah_testkit::{Format, Setup, Trickle, generate, laws};
 
 fn cases(format: Format, count: u64) -> impl Iterator<Item = (Setup, Vec<u8>)> {
     (0..count).map(Rng::with_seed).map(move |mut rng| {
@@ -28,6 +30,34 @@ fn every_cut_is_exact_or_reported(format: Format) {
         exact > 1000 && reported > 1000,
         "{exact} exact and {reported} reported cuts prove little"
     );
+}
+
+/// The rows of `xml2json | json2tsv` in one process, unless it fails.
+fn chained(setup: Setup, fields: &str, bytes: &[u8]) -> Option<Vec<u8>> {
+    let request = Request { fields: vec![fields.into()], ..Request::default() };
+    let sink = JsonRows::new(request).unwrap();
+    let (json, mut rows) = (JsonReader::new(Selection::Natural, setup.route, sink), Vec::new());
+    let second =
+        Runner::start("json", Box::new(json), Pump::new(Rules::default()), Output::new(&mut rows));
+    let out = Output::into_stage(second.unwrap());
+    let mut first =
+        Runner::start("xml", Box::new(setup.xml()), Pump::new(setup.rules()), out).unwrap();
+    first.judges_files = false;
+    // A stage asks what the next one needs each time that it reads.
+    let is_good =
+        first.read(Input::whole("input", Trickle(bytes, 200))).is_ok() && first.finish().is_ok();
+    drop(first);
+    is_good.then_some(rows)
+}
+
+#[test]
+fn what_the_next_stage_does_not_need_changes_no_row() {
+    let lists =
+        ["r.a", "r.@k,r.b.#text", "r.a.b", "r.a[0].@id", "a", "$.r.b", "r.#text", "size(r)"];
+    for ((setup, bytes), fields) in cases(Format::Xml, 2000).zip(lists.iter().cycle()) {
+        let (bytes, general) = (bytes.repeat(3), Setup { route: Route::General, ..setup });
+        assert_eq!(chained(setup, fields, &bytes), chained(general, fields, &bytes), "{setup:?}");
+    }
 }
 
 macro_rules! for_each_format {

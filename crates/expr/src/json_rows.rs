@@ -37,6 +37,8 @@ pub struct JsonRows {
     whence: Whence,
     /// Every field is a member's name, which only an object can have.
     needs_objects: bool,
+    /// The dotted names under which the fields lie.
+    needs: Vec<String>,
 }
 
 #[derive(Default)]
@@ -74,6 +76,13 @@ impl JsonRows {
         let mut roots = projection.fields.iter().filter(|field| field.list.is_none());
         let is_member = |field: &Field| matches!(field.path.hops.first(), Some(Hop::Name(name)) if name != "#text" && name != KEY_FIELD);
         let needs_objects = roots.clone().all(is_member) && roots.any(|field| !field.is_optional);
+        let stem = |field: &Field| {
+            let names = field.path.leading_names();
+            let len =
+                names.iter().position(|name| *name == "#text").map_or(names.len(), |at| at + 1);
+            names[..len].join(".")
+        };
+        let needs = projection.fields.iter().filter(|it| it.list.is_none()).map(stem).collect();
         projection.is_seeking.set(true);
         let (keys, key_spans, absences, whence) = Default::default();
         Ok(Self {
@@ -86,6 +95,7 @@ impl JsonRows {
             absences,
             whence,
             needs_objects,
+            needs,
         })
     }
 
@@ -217,6 +227,12 @@ impl RecordSink for JsonRows {
         self.whence.set(path);
     }
 
+    /// While a field is lacking, the other members may show that it is misspelt.
+    fn needs(&self) -> Option<&[String]> {
+        (!self.request.fields.is_empty() && !self.projection.is_seeking.get())
+            .then_some(&self.needs)
+    }
+
     fn take_lacks(&mut self) -> Vec<Lack> {
         self.projection.is_seeking.set(true);
         self.absences.take_lacks(&self.projection.fields)
@@ -336,6 +352,15 @@ impl<'a> Source<'a> for JsonSource<'a> {
         {
             self.note_shape(index, self.record.text[span.start]);
             text::write_cell_at(self.record.text, span, bytes);
+            return Ok(());
+        } else if let Some(span) = self.leaf(index) {
+            let value = &self.record.text[span];
+            self.note_shape(index, value[0]);
+            out.formed_cell(if raw::is_null(value) {
+                howdah_record::Cell::Null
+            } else {
+                howdah_record::Cell::Json(value)
+            });
             return Ok(());
         }
         self.value(index).map(|value| value.write_cell(out))

@@ -63,6 +63,11 @@ pub trait RecordSink {
         Ok(())
     }
 
+    /// See [`Reader::needs`].
+    fn needs(&self) -> Option<&[String]> {
+        None
+    }
+
     fn take_lacks(&mut self) -> Vec<Lack> {
         Vec::new()
     }
@@ -435,6 +440,11 @@ impl<S: RecordSink> Reader for JsonReader<S> {
         }
     }
 
+    #[inline]
+    fn layout_len(&self, bytes: &[u8]) -> usize {
+        usize::from(bytes.starts_with(b"\n"))
+    }
+
     fn resume(&mut self, bytes: &[u8], ahead: Ahead) -> Resume {
         let resume = if self.wrappers.is_empty() {
             recover::top_level(bytes, ahead)
@@ -465,6 +475,13 @@ impl<S: RecordSink> Reader for JsonReader<S> {
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
         self.sink.finish(out)
+    }
+
+    fn needs(&self) -> Option<&[String]> {
+        let takes_whole_values = matches!(self.selection, Selection::Natural)
+            && self.heritage.is_empty()
+            && self.liberties.prefix.is_none();
+        self.sink.needs().filter(|_| takes_whole_values)
     }
 
     fn take_lacks(&mut self) -> Vec<Lack> {

@@ -52,9 +52,10 @@ fn decode_with(body: &[u8], out: &mut Vec<u8>, write_byte: impl Fn(u8, &mut Vec<
 }
 
 /// The text of what stands between a string's quotes.
-#[inline]
+#[inline(always)]
 pub fn decode(body: &[u8]) -> Cow<'_, [u8]> {
-    if body.contains(&b'\\') { Cow::Owned(unescaped(body)) } else { Cow::Borrowed(body) }
+    let has_escapes = howdah_scan::any(body, |block| block.is(b'\\'));
+    if has_escapes { Cow::Owned(unescaped(body)) } else { Cow::Borrowed(body) }
 }
 
 fn unescaped(body: &[u8]) -> Vec<u8> {
@@ -64,7 +65,7 @@ fn unescaped(body: &[u8]) -> Vec<u8> {
 }
 
 /// A raw value as text: a string decoded, and anything else but null as compact JSON.
-#[inline]
+#[inline(always)]
 pub fn of(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     match value.first()? {
         b'n' => None,

@@ -256,7 +256,7 @@ impl<'a> Output<'a> {
     }
 
     /// Says which record the next output comes from.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attribute(&mut self, origin: Origin) {
         match self.origins.last_mut() {
             Some((start, last)) if *start == self.bytes.len() => *last = origin,
@@ -281,7 +281,7 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         if self.writer.is_none() {
-            self.written += memchr::memchr_iter(b'\n', &self.bytes).count() as u64;
+            self.written += bytecount::count(&self.bytes, b'\n') as u64;
         }
         let passed = match &mut self.sink {
             Sink::Stage(next) => next.take(&self.bytes, &mut self.origins),

@@ -240,6 +240,7 @@ impl Pump<'_> {
             let wants_more = match step {
                 Ok(Step::Record(len)) => {
                     see(window.behind(), &bytes[..len]);
+                    let len = len + reader.layout_len(&bytes[len..]);
                     match out.misfit_rows.is_empty() {
                         true => self.tally.good += 1,
                         false => self.reject_rows(&source.origin(0), out)?,
@@ -268,8 +269,12 @@ impl Pump<'_> {
                     !self.skip(source, *fault, bytes.len(), ahead, reader)?
                 }
             };
-            if wants_more && !self.refill(source, last, most, out)? {
+            if !wants_more {
+                continue;
+            } else if !self.refill(source, last, most, out)? {
                 return Ok(());
+            } else if let Some(needs) = out.next_stage().and_then(|next| next.needs()) {
+                reader.narrow(needs);
             }
         }
     }

@@ -25,6 +25,11 @@ pub trait Reader {
     /// Handles what `bytes`, which is never empty, starts with.
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped;
 
+    /// How much of what follows a record the next step would pass as layout. This spares that step.
+    fn layout_len(&self, _bytes: &[u8]) -> usize {
+        0
+    }
+
     /// Finds where the bad record that starts `bytes` ends, after [`Recovery::Search`].
     fn resume(&mut self, _bytes: &[u8], _end: Ahead) -> Resume {
         Resume::Unknown
@@ -47,6 +52,15 @@ pub trait Reader {
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
     }
+
+    /// The dotted names of all that it will look at in the rest of this file's JSON records, if that
+    /// is less than everything.
+    fn needs(&self) -> Option<&[String]> {
+        None
+    }
+
+    /// Lets it leave out what the next stage's `needs` do not lead to, until the file ends.
+    fn narrow(&mut self, _needs: &[String]) {}
 
     /// What the flags name and the input has lacked since this was last called.
     fn take_lacks(&mut self) -> Vec<Lack> {

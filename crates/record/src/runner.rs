@@ -89,6 +89,11 @@ impl<'a> Runner<'a> {
         [self.pump.tally.good, self.pump.tally.skipped, next + after]
     }
 
+    /// A stage that skips bad records needs them whole, for its rejects.
+    pub(crate) fn needs(&self) -> Option<&[String]> {
+        self.reader.needs().filter(|_| !self.pump.rules.tolerance.skips_bad())
+    }
+
     /// Each input is flushed at its end, so the later stages never hold records of two.
     fn name_file_onward(&mut self, path: Option<&str>) {
         if let Some(next) = self.out.next_stage() {

@@ -105,7 +105,7 @@ impl<'a> Source<'a> {
     }
 
     /// The origin of a pending byte.
-    #[inline]
+    #[inline(always)]
     pub fn origin(&mut self, at: usize) -> Origin {
         self.drop_past_origins();
         if let Some(origins) = &self.origins {

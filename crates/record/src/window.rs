@@ -60,12 +60,13 @@ impl<'a> Window<'a> {
         self.drained
     }
 
+    #[inline]
     pub fn encoding(&self) -> &'static Encoding {
         self.recoder.as_ref().map_or(UTF_8, |recoder| recoder.decoder.encoding())
     }
 
     /// The line, from 1, and the offset in the undecoded input, of a pending byte.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, at: usize) -> (u64, u64) {
         self.count_consumed();
         if at == 0 {
@@ -112,7 +113,7 @@ impl<'a> Window<'a> {
             }
             encoding => encoding.encode(&String::from_utf8_lossy(text)).0.len(),
         };
-        (memchr::memchr_iter(b'\n', text).count() as u64, bytes as u64)
+        (bytecount::count(text, b'\n') as u64, bytes as u64)
     }
 
     /// Reads more. A long record doubles each time, so parsing it afresh stays linear.

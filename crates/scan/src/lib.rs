@@ -98,6 +98,23 @@ impl Stride {
         Some(Self([load(0)?, load(1)?, load(2)?, load(3)?]))
     }
 
+    /// How many bytes are the same at the start of both.
+    #[inline(always)]
+    pub fn common_len(self, other: Self) -> usize {
+        let bits = |index: usize| {
+            u64::from(self.0[index].equals(other.0[index]).bits()) << (index * WIDTH)
+        };
+        (bits(0) | bits(1) | bits(2) | bits(3)).trailing_ones() as usize
+    }
+
+    /// Like [`Block::append`].
+    #[inline(always)]
+    pub fn append(self, len: usize, out: &mut Vec<u8>) {
+        let end = out.len() + len;
+        out.extend_from_slice(self.0.map(Block::bytes).as_flattened());
+        out.truncate(end);
+    }
+
     /// One bit for each byte, the first byte lowest.
     #[inline(always)]
     pub fn bits(self, test: impl Fn(Block) -> Hits) -> u64 {
@@ -132,6 +149,15 @@ impl std::ops::BitOr for Hits {
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+/// Appends the first `len` bytes, quickly if they are few and more follow them.
+#[inline(always)]
+pub fn append(bytes: &[u8], len: usize, out: &mut Vec<u8>) {
+    match Stride::load(bytes, 0) {
+        Some(stride) if len <= STRIDE => stride.append(len, out),
+        _ => out.extend_from_slice(&bytes[..len]),
     }
 }
 
@@ -176,6 +202,16 @@ pub fn escape(
             rest = after;
         }
     }
+}
+
+/// Whether any byte passes a test that NUL does not. For a short text this beats `contains`.
+#[inline(always)]
+pub fn any(text: &[u8], test: impl Fn(Block) -> Hits) -> bool {
+    let has_hit = |block| test(block).bits() != 0;
+    let Some(last) = Block::load(text, text.len().wrapping_sub(WIDTH)) else {
+        return has_hit(Block::padded(text));
+    };
+    text.chunks_exact(WIDTH).filter_map(|chunk| Block::load(chunk, 0)).any(has_hit) || has_hit(last)
 }
 
 /// A copy in which the 26 letters from `first` on have the other case, unless the text is not ASCII.

@@ -8,6 +8,7 @@ use crate::entities::{
     Budget, Checked, Declarations, LONE_AMPERSAND, Meaning, Problem, ill_formed,
 };
 use crate::options::Options;
+use crate::shape::Flattening;
 use crate::syntax::{check_chars, check_name, is_space};
 use crate::tree::{Kind, Tree};
 
@@ -126,8 +127,7 @@ impl Builder<'_> {
             Event::Start(tag) => {
                 let index = self.start_tag(&tag, budget)?;
                 self.scratch.open.push((index, events.position()));
-                let Options { raw, text, .. } = self.options;
-                let is_named = || raw.has_node(self.tree, index) || text.has_node(self.tree, index);
+                let is_named = || self.options.flattening(self.tree.ancestry(index)).is_some();
                 self.scratch.flattened =
                     self.scratch.flattened.or_else(|| is_named().then_some(index));
             }
@@ -286,7 +286,7 @@ impl Builder<'_> {
                 nodes[element + 1..].iter().take_while(|node| node.kind == Kind::Attribute).count();
             nodes.truncate(element + 1 + attributes);
             let start = nodes[element].value.start;
-            if self.options.raw.has_node(self.tree, element) {
+            if self.options.flattening(self.tree.ancestry(element)) == Some(Flattening::Raw) {
                 self.tree.text.truncate(start as usize);
                 self.tree.text +=
                     &String::from_utf8_lossy(&events.bytes[content_start..events.start]);

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use howdah_json::text::write_string;
-use howdah_record::number::Numeral;
-use howdah_record::{Error, Result, quote};
+use howdah_record::{Error, Result};
 
 use crate::options::{Options, Style, Type};
 use crate::org_json;
+use crate::shape::Scalar;
 use crate::syntax::is_space;
 use crate::tree::{Kind, Tree};
 
@@ -73,18 +72,9 @@ impl<'a> Writer<'a> {
 
     /// Whether the key has an `@`, and its name.
     fn key(&self, node: usize) -> (bool, &'a str) {
-        let name = self.tree.name(node);
-        let local = if self.options.strip_namespaces {
-            name.rsplit(':').next().filter(|local| !local.is_empty())
-        } else {
-            None
-        };
         match self.tree.nodes[node].kind {
-            Kind::Text | Kind::CData => (false, org_json::TEXT_KEY),
-            kind => (
-                kind == Kind::Attribute && self.options.style != Style::OrgJson,
-                local.unwrap_or(name),
-            ),
+            Kind::Text | Kind::CData => (false, self.options.text_key()),
+            _ => self.options.key(self.tree.label(node)),
         }
     }
 
@@ -98,11 +88,7 @@ impl<'a> Writer<'a> {
     fn is_member(&self, node: usize) -> bool {
         let is_org_json = self.options.style == Style::OrgJson;
         match self.tree.nodes[node].kind {
-            Kind::Element => true,
-            Kind::Attribute => {
-                let is_declaration = || self.tree.name(node).split(':').next() == Some("xmlns");
-                !(self.options.strip_namespaces && is_declaration())
-            }
+            Kind::Element | Kind::Attribute => !self.options.drops(self.tree.label(node)),
             Kind::Text => is_org_json && !org_json::trim_run(self.tree.value(node)).is_empty(),
             Kind::CData => is_org_json && !self.tree.value(node).is_empty(),
         }
@@ -143,11 +129,11 @@ impl<'a> Writer<'a> {
             tree.children(element).any(|node| tree.nodes[node].kind == Kind::Element);
         match self.options.style {
             Style::OrgJson => "".into(),
-            Style::Xmltodict if has_elements => runs.collect::<String>().trim().to_owned().into(),
-            Style::Xmltodict => tree.value(element).trim().into(),
+            Style::Xmltodict if has_elements => {
+                self.options.trimmed(&runs.collect::<String>()).to_owned().into()
+            }
             Style::Howdah if has_elements && runs.all(|run| run.chars().all(is_space)) => "".into(),
-            Style::Howdah if self.options.trim => tree.value(element).trim_matches(is_space).into(),
-            Style::Howdah => tree.value(element).into(),
+            _ => self.options.trimmed(tree.value(element)).into(),
         }
     }
 
@@ -216,14 +202,14 @@ impl<'a> Writer<'a> {
     }
 
     fn wanted_type(&self, node: usize) -> Option<Type> {
-        self.options.types.iter().find(|(names, _)| names.has_node(self.tree, node)).map(|it| it.1)
+        self.options.wanted_type(self.tree.ancestry(node))
     }
 
     /// The value of `first`, or the array of all its parent's members with its key.
     fn values(&mut self, parent: usize, first: usize) -> Result<()> {
         let kind = self.tree.nodes[first].kind;
         let is_array = self.links.next[first] != 0
-            || kind == Kind::Element && self.options.arrays.has_node(self.tree, first);
+            || kind == Kind::Element && self.options.arrays.has(self.tree.ancestry(first));
         let start = self.out.len();
         let (mut node, mut opener) = (first, b'[');
         while node != 0 {
@@ -252,41 +238,8 @@ impl<'a> Writer<'a> {
 
     /// Writes the `text` of `node`, with the type of `owner`'s name.
     fn scalar(&mut self, owner: usize, node: usize, text: &str) -> Result<()> {
-        let name = self.tree.name(owner);
-        match (self.wanted_type(owner), self.options.style, self.tree.nodes[node].kind) {
-            (Some(wanted), ..) => {
-                return write_typed(name, text.trim_matches(is_space), wanted, self.out);
-            }
-            (_, Style::Xmltodict, Kind::Element) if text.is_empty() => {
-                self.out.extend_from_slice(b"null")
-            }
-            (_, Style::OrgJson, Kind::Text) => {
-                org_json::write_guessed(org_json::trim_run(text), self.out)
-            }
-            (_, Style::OrgJson, Kind::Attribute) => org_json::write_guessed(text, self.out),
-            _ => write_string(text.as_bytes(), self.out),
-        }
-        Ok(())
+        let (kind, wanted) = (self.tree.nodes[node].kind, self.wanted_type(owner));
+        self.options
+            .write_scalar(Scalar { text, kind, owner: self.tree.name(owner), wanted }, self.out)
     }
-}
-
-fn write_typed(name: &str, text: &str, wanted: Type, out: &mut Vec<u8>) -> Result<()> {
-    let is = |word: &str| text.eq_ignore_ascii_case(word);
-    match (wanted, Numeral::parse(text.as_bytes())) {
-        _ if text.is_empty() => out.extend_from_slice(b"null"),
-        (Type::Boolean, _) if is("true") || is("1") => out.extend_from_slice(b"true"),
-        (Type::Boolean, _) if is("false") || is("0") => out.extend_from_slice(b"false"),
-        (Type::Number, Some(number)) => {
-            number.write_without_exponent(out);
-            out.extend(text.bytes().skip_while(|byte| !matches!(byte, b'e' | b'E')));
-        }
-        _ => {
-            let wanted = if wanted == Type::Number { "a number" } else { "true or false" };
-            return Err(Error::data(format!(
-                "{name} is {}, but --type says that it is {wanted}",
-                quote(text)
-            )));
-        }
-    }
-    Ok(())
 }

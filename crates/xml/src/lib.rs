@@ -1,7 +1,7 @@
 //! XML records as JSON.
 //!
-//! quick-xml fills a flat [`tree::Tree`], which [`json`] writes in any style. Plain records in
-//! the default style skip both, through [`vector`].
+//! quick-xml fills a flat [`tree::Tree`], which [`json`] writes in any style. Plain records
+//! skip both, through [`vector`]. [`shape`] tells both paths what the options ask for.
 
 mod content;
 mod doctype;
@@ -14,6 +14,7 @@ mod options;
 mod org_json;
 mod reader;
 mod record_path;
+mod shape;
 mod skeleton;
 pub mod syntax;
 mod tree;

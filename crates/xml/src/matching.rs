@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use howdah_record::likeness::{Letters, is_close};
 use howdah_record::{Finding, Lack, Severity, columns, quote};
-use memchr::memmem::Finder;
 
 use crate::options::{Options, is_called, is_named};
 use crate::tree::{Kind, Tree};
 
-/// After so many bytes, slips are looked for only where that is cheap: in a record that has a tree
-/// anyway, and for a few names.
+/// After so many bytes, slips are looked for only for a few names.
 const STUDIED_BYTES: usize = 256 << 10;
 const FEW_NAMES: usize = 4;
 const MOST_NAMES: usize = 1000;
@@ -36,28 +34,19 @@ pub struct Unmatched {
 struct Sought {
     flag: &'static str,
     path: String,
-    finder: Finder<'static>,
     meant: Option<String>,
 }
 
 impl Unmatched {
     pub fn new(options: &Options) -> Self {
-        let sought = |(flag, path): (_, &String)| {
-            let finder = Finder::new(path).into_owned();
-            Sought { flag, path: path.clone(), finder, meant: None }
-        };
+        let sought = |(flag, path): (_, &String)| Sought { flag, path: path.clone(), meant: None };
         let needed = options.paths().filter(|(_, path)| !options.optional.contains(path));
         Self { names: needed.map(sought).collect(), studied_bytes: 0 }
     }
 
-    /// Whether a record that the fast path has read may have something to teach.
     #[inline]
-    pub fn needs_tree(&self, record: &[u8]) -> bool {
-        let has_tag = |sought: &Sought| {
-            sought.finder.find_iter(record).any(|at| matches!(record[..at], [.., b'<' | b':']))
-        };
-        !self.names.is_empty()
-            && (self.studied_bytes < STUDIED_BYTES || self.names.iter().any(has_tag))
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
     }
 
     pub fn study(&mut self, tree: &Tree, len: usize, options: &Options) {
@@ -69,10 +58,11 @@ impl Unmatched {
                 kind => kind == Kind::Attribute && *flag == "--type",
             };
             for node in (0..tree.nodes.len()).filter(is_candidate) {
-                if is_named(path, tree, node) {
+                if is_named(path, tree.ancestry(node)) {
                     return false;
                 }
-                let is_asked = || options.paths().any(|(_, other)| is_named(other, tree, node));
+                let is_asked =
+                    || options.paths().any(|(_, other)| is_named(other, tree.ancestry(node)));
                 if seeks_slips && meant.is_none() {
                     *meant = near_path(path, tree, node).filter(|_| !is_asked());
                 }

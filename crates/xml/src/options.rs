@@ -6,7 +6,6 @@ use howdah_json::With;
 
 use crate::RecordPath;
 use crate::entities::Entities;
-use crate::tree::{Kind, Tree};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -46,17 +45,22 @@ impl Options {
 pub struct Names(pub Vec<String>);
 
 impl Names {
-    /// Whether one of them is this, taking them as bare names.
     #[inline]
-    pub fn has_element(&self, name: &[u8]) -> bool {
-        self.0.iter().any(|wanted| is_called(name, wanted))
-    }
-
-    #[inline]
-    pub(crate) fn has_node(&self, tree: &Tree, node: usize) -> bool {
-        self.0.iter().any(|path| is_named(path, tree, node))
+    pub(crate) fn has<'a>(&self, node: impl Ancestry<'a>) -> bool {
+        self.0.iter().any(|path| is_named(path, node.clone()))
     }
 }
+
+#[derive(Clone, Copy)]
+pub struct Label<'a> {
+    pub name: &'a str,
+    pub is_attribute: bool,
+}
+
+/// An element or an attribute, and then the elements round it as far as its record.
+pub trait Ancestry<'a>: Iterator<Item = Label<'a>> + Clone {}
+
+impl<'a, T: Iterator<Item = Label<'a>> + Clone> Ancestry<'a> for T {}
 
 /// A wanted name without a prefix matches under any.
 #[inline]
@@ -66,18 +70,17 @@ pub fn is_called(name: &[u8], wanted: &str) -> bool {
 }
 
 /// A dot may also be part of a name, so the path is taken apart by the names that the tree has.
-pub fn is_named(path: &str, tree: &Tree, node: usize) -> bool {
-    let name = tree.name(node);
-    let mark = if tree.nodes[node].kind == Kind::Attribute { "@" } else { "" };
+pub fn is_named<'a>(path: &str, mut node: impl Ancestry<'a>) -> bool {
+    let Some(Label { name, is_attribute }) = node.next() else { return false };
+    let mark = if is_attribute { "@" } else { "" };
     let locals =
         name.bytes().enumerate().filter(|(_, byte)| *byte == b':').map(|(at, _)| &name[at + 1..]);
     let mut outers = [name]
         .into_iter()
         .chain(locals)
         .filter_map(|name| path.strip_suffix(name)?.strip_suffix(mark));
-    outers.any(|outer| match (outer.strip_suffix('.'), tree.parent(node)) {
-        (Some(outer), Some(parent)) => is_named(outer, tree, parent),
-        _ => outer.is_empty(),
+    outers.any(|outer| {
+        outer.strip_suffix('.').map_or(outer.is_empty(), |outer| is_named(outer, node.clone()))
     })
 }
 

@@ -4,6 +4,7 @@ use howdah_json::text::write_string;
 use howdah_record::number::Numeral;
 
 pub const TEXT_KEY: &str = "content";
+const WORDS: [&str; 3] = ["true", "false", "null"];
 
 /// Java's `String.trim`.
 fn trim(text: &str) -> &str {
@@ -17,10 +18,15 @@ pub fn trim_run(text: &str) -> &str {
     trim(text.trim_start_matches(is_skipped))
 }
 
+/// False only for a text that [`write_guessed`] leaves a string.
+#[inline]
+pub fn may_be_guessed(text: &[u8]) -> bool {
+    matches!(text, [b'0'..=b'9' | b'-', ..])
+        || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
 pub fn write_guessed(text: &str, out: &mut Vec<u8>) {
-    if let Some(word) =
-        ["true", "false", "null"].iter().find(|word| text.eq_ignore_ascii_case(word))
-    {
+    if let Some(word) = WORDS.iter().find(|word| text.eq_ignore_ascii_case(word)) {
         out.extend_from_slice(word.as_bytes());
     } else if write_number(text, out).is_none() {
         write_string(text.as_bytes(), out);

@@ -5,7 +5,7 @@ use howdah_record::{
     Ahead, BOM, Error, Fault, Finding, Kind, Lack, Output, Reader, Recovery, Result, Resume, Route,
     Step, Stepped,
 };
-use howdah_scan::{WIDTH, is_space, skip_space};
+use howdah_scan::{STRIDE, is_space, skip_space};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ use crate::matching::Unmatched;
 use crate::options::{Options, is_called};
 use crate::skeleton::Skeleton;
 use crate::tree::Tree;
-use crate::vector::{self, Converter};
+use crate::vector::{Converter, Places, Templates};
 
 /// A record longer than this gets its tree only once its end is in view, so that one that
 /// never ends is refused quickly and without filling the memory.
@@ -31,7 +31,11 @@ pub struct XmlReader {
     route: Route,
     skeleton: Skeleton,
     unmatched: Unmatched,
-    keys: Vec<u64>,
+    places: Places,
+    templates: Templates,
+    text: Vec<u8>,
+    /// The next stage has said what it needs of this file's records.
+    is_narrowed: bool,
     may_pad: bool,
     tree: Tree,
     scratch: Scratch,
@@ -49,11 +53,14 @@ impl XmlReader {
         Ok(Self {
             heritage: Heritage::new(options.withs.clone()),
             own_json: Vec::new(),
-            route: if vector::suits(&options) { route } else { Route::General },
+            route,
             unmatched: Unmatched::new(&options),
             options,
             skeleton,
-            keys: Vec::new(),
+            places: Places::default(),
+            templates: Templates::default(),
+            text: Vec::new(),
+            is_narrowed: false,
             may_pad: true,
             tree: Tree::default(),
             scratch: Scratch::default(),
@@ -77,13 +84,30 @@ impl XmlReader {
     /// last record, which is often its only one. Once in a file it gets a padded copy.
     #[inline]
     fn plain_record(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> Option<usize> {
-        let Self { options, keys, skeleton: Skeleton { around, .. }, .. } = self;
+        let is_narrowed = self.is_narrowed;
+        let Self {
+            options,
+            places,
+            templates,
+            text: scratch,
+            skeleton: Skeleton { around, .. },
+            ..
+        } = self;
         let has_own_entities =
             !around.declarations.entities.is_empty() || !options.entities.is_empty();
         let (start, may_pad) = (out.len(), self.may_pad && bytes.len() <= MOST_PADDED);
         let mut convert = |bytes: &[u8]| {
             out.truncate(start);
-            Converter { bytes, out, options, has_own_entities, keys }.record()
+            templates.record(&mut Converter {
+                bytes,
+                out,
+                options,
+                places,
+                scratch,
+                has_own_entities,
+                is_narrowed,
+                slots: None,
+            })
         };
         let is_whole_document = may_pad && around.ancestors.is_empty();
         let len = if is_whole_document { None } else { convert(bytes) };
@@ -91,7 +115,7 @@ impl XmlReader {
             return len;
         }
         self.may_pad = false;
-        convert(&[bytes, &[0; WIDTH]].concat())
+        convert(&[bytes, &[0; STRIDE]].concat())
     }
 
     #[inline]
@@ -107,7 +131,8 @@ impl XmlReader {
                 "a record that is not closed before the next starts",
             )));
         }
-        if let Some(len) = len.filter(|&len| !self.unmatched.needs_tree(&bytes[..len])) {
+        // Only a new place can match a name of the flags that has not matched yet.
+        if let Some(len) = len.filter(|_| self.unmatched.is_empty() || !self.places.has_news) {
             self.skeleton.budget.earn(len);
             return Ok(Step::Record(len));
         }
@@ -221,6 +246,7 @@ impl XmlReader {
         let Some(len) = len else { return Ok(Step::More) };
         let Self { tree, options, links, .. } = self;
         self.unmatched.study(tree, len, options);
+        self.places.has_news = false;
         match (Writer { tree, options, links, out, mixed_bytes: 0 }).record() {
             Ok(()) => Ok(Step::Record(len)),
             // A limit, which `--skip-bad` does not excuse.
@@ -284,6 +310,10 @@ impl Reader for XmlReader {
                         true => self.record(bytes, ahead, &mut out.bytes),
                         false => self.record_with_members(bytes, ahead, &mut out.bytes),
                     };
+                    // The places that a bad record has added were never matched against the flags.
+                    if step.is_err() && self.places.has_news && !self.unmatched.is_empty() {
+                        self.places.forget();
+                    }
                     let is_skipped = |fault: &Fault| matches!(fault.recovery, Recovery::Skip(_));
                     if step
                         .as_ref()
@@ -299,6 +329,11 @@ impl Reader for XmlReader {
             _ if bytes.starts_with(BOM) => Ok(Step::Pass(BOM.len())),
             _ => self.skeleton.step(bytes, ahead, &self.options),
         }
+    }
+
+    #[inline]
+    fn layout_len(&self, bytes: &[u8]) -> usize {
+        skip_space(bytes, 0)
     }
 
     fn resume(&mut self, bytes: &[u8], ahead: Ahead) -> Resume {
@@ -317,7 +352,14 @@ impl Reader for XmlReader {
         self.skeleton.close()
     }
 
+    fn narrow(&mut self, needs: &[String]) {
+        // A member of `--with` must not take the name of any of the record's own.
+        self.is_narrowed = self.heritage.is_empty();
+        self.places.learn_needs(needs);
+    }
+
     fn take_lacks(&mut self) -> Vec<Lack> {
+        self.is_narrowed = false;
         let own = self.skeleton.census.take_lacks(&self.options);
         own.into_iter().chain(self.heritage.take_lacks()).collect()
     }

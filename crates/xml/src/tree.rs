@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::options::{Ancestry, Label};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Element,
@@ -53,6 +55,14 @@ impl Tree {
 
     pub fn parent(&self, index: usize) -> Option<usize> {
         (index > 0).then(|| self.nodes[index].parent as usize)
+    }
+
+    pub fn label(&self, index: usize) -> Label<'_> {
+        Label { name: self.name(index), is_attribute: self.nodes[index].kind == Kind::Attribute }
+    }
+
+    pub fn ancestry(&self, index: usize) -> impl Ancestry<'_> {
+        std::iter::successors(Some(index), |&node| self.parent(node)).map(|node| self.label(node))
     }
 
     /// An element's attributes, runs of text and child elements.

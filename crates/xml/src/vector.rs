@@ -1,63 +1,66 @@
 //! The fast path: one pass from a plain record's bytes to its JSON, with no tree.
 //!
-//! It never explains. A fault, a comment, mixed content, a name beyond ASCII, a repeat that is
-//! not adjacent, or the end of the bytes gives `None`, and the general path then has the say.
+//! It never explains. A fault, a comment, a repeat that is not adjacent, or the end of the bytes
+//! gives `None`, and the general path then has the say.
 
-use howdah_json::text::escape_into;
-use howdah_scan::{Block, Hits, WIDTH, copy_until, is_space, skip_space};
-use quick_xml::escape::resolve_xml_entity;
+mod places;
+mod templates;
+mod texts;
 
-use crate::entities::html_entity;
+use std::ops::Range;
+
+use howdah_json::text::{decode, escape_into};
+use howdah_scan::{Block, is_space, skip_space};
+pub use places::Places;
+use places::{Id, Link, TOP, Treatment};
+pub use templates::Templates;
+use templates::{MARK, Slot};
+
 use crate::options::{Options, Style};
-use crate::syntax::numbered_char;
+use crate::shape::{Flattening, Scalar};
+use crate::tree::Kind;
 
-/// These bound the searches and moves below, which would not be linear without them.
+/// These bound the moves and the repeated text below, which would not be linear without them.
 const DEPTH: usize = 32;
-const NAMES: usize = 256;
-
-pub fn suits(options: &Options) -> bool {
-    options.style == Style::Howdah
-        && !(options.trim || options.strip_namespaces)
-        && options.paths().all(|(flag, path)| flag == "--array" && !path.contains('.'))
-}
+const MIXED_BYTES: usize = 1 << 20;
 
 pub struct Converter<'a> {
     pub bytes: &'a [u8],
     pub out: &'a mut Vec<u8>,
     pub options: &'a Options,
+    pub places: &'a mut Places,
+    /// Holds a text while it is written anew.
+    pub scratch: &'a mut Vec<u8>,
     /// The DOCTYPE may give HTML's entity names other meanings.
     pub has_own_entities: bool,
-    /// The fingerprints of the keys of each open element.
-    pub keys: &'a mut Vec<u64>,
+    /// What the next stage does not need is checked as ever, and then left out.
+    pub is_narrowed: bool,
+    /// While a template is learnt: the texts, each of which is written as a mark.
+    pub slots: Option<Vec<Slot>>,
 }
 
-#[derive(Clone, Copy)]
-struct Name {
+/// The JSON of an element that may have members.
+struct Object {
+    number: u64,
+    /// Where it starts in the output.
     start: usize,
-    end: usize,
-    /// Equal for equal names.
-    fingerprint: u64,
-}
-
-/// The keys that one element has had.
-struct Keys {
-    first: usize,
-    /// A Bloom filter, which spares most searches.
-    filter: u64,
+    /// Even if they have all been left out.
+    has_members: bool,
 }
 
 impl Converter<'_> {
-    /// Converts the element that the bytes start with, and gives its length.
+    /// Converts the element that the bytes start with, and gives its length. It may not be UTF-8.
     #[inline(never)]
-    pub fn record(&mut self) -> Option<usize> {
-        self.keys.clear();
-        let name = self.name(1)?;
+    fn record(&mut self) -> Option<usize> {
+        self.places.begin_record(self.options);
+        let (place, at) = self.find((TOP, Link::FirstChild), 1)?;
         if !self.options.unwrap {
-            self.write_key(b"{\"", name)?;
+            self.out.push(b'{');
+            self.places[place].write_key(self.out);
         }
-        let len = self.element(name, 0)?;
+        let len = self.element(place, at, 0)?;
         self.out.extend_from_slice(if self.options.unwrap { b"\n" } else { b"}\n" });
-        simdutf8::basic::from_utf8(&self.bytes[..len]).ok().map(|_| len)
+        Some(len)
     }
 
     #[inline(always)]
@@ -66,324 +69,306 @@ impl Converter<'_> {
     }
 
     #[inline(always)]
-    fn name(&self, start: usize) -> Option<Name> {
-        let in_name = |block: Block| {
-            block.is_letter()
-                | block.between(b'0', b':')
-                | block.between(b'-', b'.')
-                | block.is(b'_')
-        };
-        let first = Block::load(self.bytes, start)?;
-        let mut len = in_name(first).first_miss();
-        let head = u128::from_le_bytes(first.bytes());
-        if len == 0 || (head as u8) < b':' {
-            return None;
-        }
-        let kept = head << (8 * (WIDTH - len));
-        let mut fingerprint = (kept >> 64) as u64 ^ (kept as u64).rotate_left(29);
-        if len == WIDTH {
-            while let more @ 1.. = in_name(Block::load(self.bytes, start + len)?).first_miss() {
-                len += more;
-            }
-            fingerprint ^= u64::from_le_bytes(*self.bytes[..start + len].last_chunk()?)
-                .rotate_left(13)
-                ^ len as u64;
-        }
-        Some(Name { start, end: start + len, fingerprint })
-    }
-
-    /// Whether the name's bytes also stand at `at`.
-    #[inline(always)]
-    fn is_at(&self, name: Name, at: usize) -> Option<bool> {
-        let len = name.end - name.start;
-        if len > WIDTH {
-            return Some(self.bytes.get(at..at + len)? == &self.bytes[name.start..name.end]);
-        }
-        Some(
-            Block::load(self.bytes, at)?.equals(Block::load(self.bytes, name.start)?).first_miss()
-                >= len,
-        )
+    fn pair(&self, at: usize) -> Option<[u8; 2]> {
+        self.bytes.get(at..at.wrapping_add(2))?.try_into().ok()
     }
 
     #[inline(always)]
-    fn write_key<const N: usize>(&mut self, before: &[u8; N], name: Name) -> Option<()> {
-        self.out.extend_from_slice(before);
-        match name.end - name.start {
-            len @ ..=WIDTH => Block::load(self.bytes, name.start)?.append(len, self.out),
-            _ => self.out.extend_from_slice(&self.bytes[name.start..name.end]),
-        }
-        self.out.extend_from_slice(b"\":");
-        Some(())
-    }
-
-    /// `None` if the element may have had this key.
-    #[inline(always)]
-    fn note_key(&mut self, keys: &mut Keys, fingerprint: u64) -> Option<()> {
-        let bit = 1 << (fingerprint.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58);
-        if keys.filter & bit != 0
-            && (self.keys.len() > NAMES || self.keys[keys.first..].contains(&fingerprint))
-        {
-            return None;
-        }
-        keys.filter |= bit;
-        self.keys.push(fingerprint);
-        Some(())
+    fn find(&mut self, link: (Id, Link), at: usize) -> Option<(Id, usize)> {
+        self.places.find(link, self.bytes, at, self.options)
     }
 
     /// Writes the value of the element whose start tag has been read up to its name's end.
     #[inline(always)]
-    fn element(&mut self, name: Name, depth: usize) -> Option<usize> {
-        let [b'>', first] = *self.bytes.get(name.end..)?.first_chunk()? else {
-            return self.compound(name, depth);
-        };
-        if first <= b' ' || first == b'<' {
-            return self.compound(name, depth);
-        }
-        self.out.push(b'"');
-        let at = self.text(name.end + 1)?;
-        self.out.push(b'"');
-        self.end_tag(name, at)
-    }
-
-    fn compound(&mut self, name: Name, depth: usize) -> Option<usize> {
-        let mut keys = Keys { first: self.keys.len(), filter: 0 };
-        let mut at = self.attributes(name.end, &mut keys)?;
-        let has_attributes = keys.filter != 0;
-        let is_empty = self.byte(at)? == b'/';
-        at += usize::from(is_empty);
-        if self.byte(at)? != b'>' {
-            return None;
-        }
-        at += 1;
-        if is_empty {
-            self.keys.truncate(keys.first);
-            self.out.extend_from_slice(if has_attributes { b"}" } else { b"\"\"" });
-            return Some(at);
-        }
-
-        let next = skip_space(self.bytes, at);
-        if self.byte(next)? == b'<' && !matches!(self.byte(next + 1)?, b'/' | b'!') {
-            at = self.children(next, &mut keys, depth + 1)?;
-            self.out.push(b'}');
-        } else if has_attributes {
-            let before = self.out.len();
-            self.out.extend_from_slice(b",\"#text\":\"");
+    fn element(&mut self, place: Id, at: usize, depth: usize) -> Option<usize> {
+        let [closer, first] = self.pair(at)?;
+        if closer == b'>'
+            && first > b' '
+            && first != b'<'
+            && self.places[place].flattening.is_none()
+        {
             let start = self.out.len();
-            at = self.text(at)?;
-            if self.out.len() == start {
-                self.out.truncate(before)
-            } else {
-                self.out.push(b'"')
+            self.out.push(b'"');
+            let end = self.text(at + 1)?;
+            if self.byte(end + 1)? == b'/' {
+                self.end_text(place, start, at + 1..end)?;
+                return self.end_tag(place, end);
             }
-            self.out.push(b'}');
-        } else {
-            self.out.push(b'"');
-            at = self.text(at)?;
-            self.out.push(b'"');
+            self.out.truncate(start);
         }
-        self.keys.truncate(keys.first);
-        self.end_tag(name, at)
+        self.compound(place, at, depth)
     }
 
-    /// Stops at the tag's `>` or `/`.
+    fn compound(&mut self, place: Id, at: usize, depth: usize) -> Option<usize> {
+        let mut object = self.begin_object();
+        let (content, is_empty) = self.attributes(place, at, &mut object)?;
+        let end = match self.places[place].flattening {
+            _ if is_empty => self.own_text(place, &object, content, |_| Some(content))?,
+            Some(flattening) => self.own_text(place, &object, content, |this| {
+                this.flattened(flattening, place, content, depth)
+            })?,
+            None => self.content(place, content, &mut object, depth)?,
+        };
+        if object.has_members {
+            self.out.extend_from_slice(if self.out.len() == object.start { b"{}" } else { b"}" });
+        }
+        if is_empty { Some(end) } else { self.end_tag(place, end) }
+    }
+
     #[inline(always)]
-    fn attributes(&mut self, mut at: usize, keys: &mut Keys) -> Option<usize> {
+    fn begin_object(&mut self) -> Object {
+        Object { number: self.places.begin_object(), start: self.out.len(), has_members: false }
+    }
+
+    /// Gives where the member starts in the output.
+    #[inline(always)]
+    fn begin_member(&mut self, place: Id, object: &mut Object) -> Option<usize> {
+        self.places.note_key(place, object.number)?;
+        let start = self.out.len();
+        self.out.push(if start == object.start { b'{' } else { b',' });
+        self.places[place].write_key(self.out);
+        object.has_members |= self.places[place].is_kept[0];
+        Some(start)
+    }
+
+    #[inline(always)]
+    fn end_member(&mut self, place: Id, start: usize) {
+        if !self.places[place].is_kept[usize::from(self.is_narrowed)] {
+            self.out.truncate(start);
+        }
+    }
+
+    /// Gives where the tag ends, and whether that also ends the element.
+    #[inline(always)]
+    fn attributes(
+        &mut self,
+        element: Id,
+        mut at: usize,
+        object: &mut Object,
+    ) -> Option<(usize, bool)> {
+        let mut link = (element, Link::FirstAttribute);
         while is_space(self.byte(at)?) {
             at = if self.byte(at + 1)? > b' ' { at + 1 } else { skip_space(self.bytes, at) };
             if matches!(self.byte(at)?, b'>' | b'/') {
                 break;
             }
-            let name = self.name(at)?;
-            let opener = if keys.filter == 0 { b'{' } else { b',' };
-            self.note_key(keys, !name.fingerprint)?;
-            self.write_key(&[opener, b'"', b'@'], name)?;
-            let [b'=', quote @ (b'"' | b'\'')] = *self.bytes.get(name.end..)?.first_chunk()? else {
-                return None;
-            };
+            let (place, name_end) = self.find(link, at)?;
+            let [b'=', quote @ (b'"' | b'\'')] = self.pair(name_end)? else { return None };
+            let member = self.begin_member(place, object)?;
+            let start = self.out.len();
             self.out.push(b'"');
-            at = self.attribute_value(name.end + 2, quote)?;
-            self.out.push(b'"');
+            at = self.attribute_value(name_end + 2, quote)?;
+            self.end_text(place, start, name_end + 2..at)?;
+            at += 1;
+            self.end_member(place, member);
+            link = (place, Link::Sibling);
         }
-        Some(at)
+        match self.pair(at)? {
+            [b'>', _] => Some((at + 1, false)),
+            [b'/', b'>'] => Some((at + 2, true)),
+            _ => None,
+        }
     }
 
-    /// Starts at the first child's `<`, and stops at the end tag's.
+    /// Stops at the end tag.
     #[inline(always)]
-    fn children(&mut self, mut at: usize, keys: &mut Keys, depth: usize) -> Option<usize> {
-        let mut name = self.name(at + 1).filter(|_| depth < DEPTH)?;
+    fn content(
+        &mut self,
+        place: Id,
+        start: usize,
+        object: &mut Object,
+        depth: usize,
+    ) -> Option<usize> {
+        let (mut at, mut is_mixed) = (skip_space(self.bytes, start), false);
+        if !matches!(self.pair(at)?, [b'<', second] if second != b'/' && second != b'!') {
+            let before = self.out.len();
+            let end = self.own_text(place, object, start, |this| this.text(start))?;
+            if self.byte(end + 1)? == b'/' {
+                return Some(end);
+            }
+            self.out.truncate(before);
+            at = self.text_among_children(start, &mut is_mixed)?;
+        }
+        let end = self.children(place, at, at - start, object, &mut is_mixed, depth + 1)?;
+        if is_mixed {
+            (end <= MIXED_BYTES).then_some(())?;
+            self.own_text(place, object, start, |this| this.all_text(place, start, depth))?;
+        }
+        Some(end)
+    }
+
+    /// Starts at the first child's `<`, which follows `gap` bytes, and stops at the end tag's.
+    #[inline(always)]
+    fn children(
+        &mut self,
+        parent: Id,
+        at: usize,
+        gap: usize,
+        object: &mut Object,
+        is_mixed: &mut bool,
+        depth: usize,
+    ) -> Option<usize> {
+        let (mut place, mut at) =
+            self.find((parent, Link::FirstChild), at + 1).filter(|_| depth < DEPTH)?;
         loop {
-            let opener = if keys.filter == 0 { b'{' } else { b',' };
-            self.note_key(keys, name.fingerprint)?;
-            self.write_key(&[opener, b'"'], name)?;
-            let value_start = self.out.len();
-            let arrays = &self.options.arrays;
-            let mut is_array =
-                !arrays.0.is_empty() && arrays.has_element(&self.bytes[name.start..name.end]);
+            let member = self.begin_member(place, object)?;
+            let (value, mut is_array) = (self.out.len(), self.places[place].is_array);
             if is_array {
                 self.out.push(b'[');
             }
             let next = loop {
-                at = skip_space(self.bytes, self.element(name, depth)?);
-                let [b'<', second] = *self.bytes.get(at..)?.first_chunk()? else { return None };
-                if second == b'/' {
+                let end = self.element(place, at, depth)?;
+                at = self.skip_gap(end, gap)?;
+                if !matches!(self.pair(at)?, [b'<', second] if second != b'!') {
+                    at = self.text_among_children(end, is_mixed)?;
+                }
+                if self.byte(at + 1)? == b'/' {
                     break None;
                 }
-                let next = self.name(at + 1)?;
-                if next.fingerprint != name.fingerprint {
+                let (next, name_end) = self.find((place, Link::Sibling), at + 1)?;
+                at = name_end;
+                if next != place {
                     break Some(next);
-                }
-                if next.end - next.start != name.end - name.start
-                    || !self.is_at(name, next.start)?
-                {
-                    return None;
-                }
-                if !std::mem::replace(&mut is_array, true) {
-                    self.out.insert(value_start, b'[');
+                } else if !std::mem::replace(&mut is_array, true) {
+                    self.out.insert(value, b'[');
                 }
                 self.out.push(b',');
-                name = next;
             };
             if is_array {
                 self.out.push(b']');
             }
+            self.end_member(place, member);
             let Some(next) = next else { return Some(at) };
-            name = next;
+            place = next;
         }
     }
 
-    /// Starts at a `<`.
+    /// Siblings mostly have the same white space before them. Testing for that length lets the
+    /// CPU go on at once, where measuring it would make the CPU wait.
     #[inline(always)]
-    fn end_tag(&self, name: Name, at: usize) -> Option<usize> {
-        let closer = at + 2 + name.end - name.start;
-        (self.byte(at + 1)? == b'/' && self.is_at(name, at + 2)? && self.byte(closer)? == b'>')
-            .then_some(closer + 1)
+    fn skip_gap(&self, at: usize, likely: usize) -> Option<usize> {
+        let spaces = u64::from(Block::load(self.bytes, at)?.is_space().bits());
+        let is_likely = likely < howdah_scan::WIDTH && (spaces + 1) & !spaces == 1 << likely;
+        Some(if is_likely { at + likely } else { skip_space(self.bytes, at) })
     }
 
-    /// Stops at a `<` that opens no CDATA.
+    /// Checks a text without writing it, and notes if it is more than white space.
+    #[inline(never)]
+    fn text_among_children(&mut self, at: usize, is_mixed: &mut bool) -> Option<usize> {
+        // The general path has the other styles' forms, and the markup that --raw adds to a text.
+        (self.options.style == Style::Howdah && self.options.raw.0.is_empty()).then_some(())?;
+        self.slots.is_none().then_some(())?;
+        let start = self.out.len();
+        let end = self.text(at)?;
+        *is_mixed = *is_mixed || !decode(&self.out[start..]).trim_ascii().is_empty();
+        self.out.truncate(start);
+        Some(end)
+    }
+
+    /// Writes an element's text: as its value, or else as a member unless it is empty.
     #[inline(always)]
-    fn text(&mut self, mut at: usize) -> Option<usize> {
-        loop {
-            at = copy_until(self.bytes, at, self.out, |block| is_special(block) | block.is(b'>'))?;
-            at = match self.bytes[at] {
-                b'<' if self.byte(at + 1)? != b'!' => return Some(at),
-                b'<' => self.cdata(at)?,
-                b'&' => self.reference(at)?,
-                b'>' if self.bytes[..at].ends_with(b"]]") => return None,
-                _ => self.literal(at)?,
-            };
+    fn own_text(
+        &mut self,
+        place: Id,
+        object: &Object,
+        at: usize,
+        write: impl FnOnce(&mut Self) -> Option<usize>,
+    ) -> Option<usize> {
+        let member = self.out.len();
+        if object.has_members {
+            self.out.extend_from_slice(if member == object.start { b"{\"" } else { b",\"" });
+            self.out.extend_from_slice(self.options.text_key().as_bytes());
+            self.out.extend_from_slice(b"\":");
         }
+        let start = self.out.len();
+        self.out.push(b'"');
+        let end = write(self)?;
+        if self.end_text(place, start, at..end)? && object.has_members {
+            // It may have an `xsi:nil`.
+            self.places[place].treatment.wanted.is_none().then_some(())?;
+            self.out.truncate(member);
+        }
+        Some(end)
+    }
+
+    /// Like [`end_string`](Self::end_string), for the text that the input has in `span`.
+    #[inline(always)]
+    fn end_text(&mut self, place: Id, start: usize, span: Range<usize>) -> Option<bool> {
+        let treatment = self.places[place].treatment;
+        let Some(slots) = self.slots.as_mut().filter(|_| !span.is_empty()) else {
+            return self.end_string(treatment, start);
+        };
+        self.out.truncate(start + 1);
+        self.out.extend([MARK, u8::try_from(slots.len()).ok()?]);
+        slots.push(Slot { span, treatment });
+        Some(false)
+    }
+
+    /// Ends the string that the output has from `start` on, and gives whether its text is empty.
+    #[inline(always)]
+    fn end_string(&mut self, treatment: Treatment, start: usize) -> Option<bool> {
+        let text = &self.out[start + 1..];
+        if treatment.is_reshaped && (treatment.wanted.is_some() || self.options.may_reshape(text)) {
+            return self.reshape(treatment, start);
+        }
+        let is_empty = text.is_empty();
+        self.out.push(b'"');
+        Some(is_empty)
     }
 
     #[inline(never)]
-    fn cdata(&mut self, at: usize) -> Option<usize> {
-        let mut at = self.bytes[at..].starts_with(b"<![CDATA[").then_some(at + 9)?;
-        loop {
-            at = copy_until(self.bytes, at, self.out, |block| needs_care(block) | block.is(b']'))?;
-            if self.bytes.get(at..at + 3)? == b"]]>" {
-                return Some(at + 3);
-            }
-            at = self.literal(at)?;
-        }
-    }
-
-    /// Stops after the closing quote.
-    #[inline(always)]
-    fn attribute_value(&mut self, mut at: usize, quote: u8) -> Option<usize> {
-        loop {
-            at = copy_until(self.bytes, at, self.out, |block| is_special(block) | block.is(quote))?;
-            at = match self.bytes[at] {
-                byte if byte == quote => return Some(at + 1),
-                b'&' => self.reference(at)?,
-                b'<' | ..b' ' => return None,
-                _ => self.literal(at)?,
-            };
-        }
-    }
-
-    /// Writes a byte that stands for itself.
-    #[inline(always)]
-    fn literal(&mut self, at: usize) -> Option<usize> {
-        match self.bytes[at] {
-            b'\n' => self.out.extend_from_slice(b"\\n"),
-            byte @ (b'"' | b'\\') => self.out.extend_from_slice(&[b'\\', byte]),
-            b'\t' => self.out.extend_from_slice(b"\\t"),
-            b'\r' if self.byte(at + 1)? == b'\n' => {}
-            ..b' ' => return None,
-            0xEF if matches!(self.bytes.get(at + 1..at + 3)?, [0xBF, 0xBE | 0xBF]) => return None,
-            byte => self.out.push(byte),
-        }
-        Some(at + 1)
-    }
-
-    #[inline(always)]
-    fn reference(&mut self, at: usize) -> Option<usize> {
-        // Looking up by the first letter spares the branches that would mostly be mispredicted.
-        let word = u64::from_le_bytes(*self.bytes.get(at + 1..)?.first_chunk()?);
-        let common = &COMMON[(word as usize) % COMMON.len()];
-        if word & common.mask != common.name {
-            return self.rare_reference(at);
-        }
-        let end = self.out.len() + common.json_len;
-        self.out.extend_from_slice(&common.json);
-        self.out.truncate(end);
-        Some(at + 1 + common.len)
+    fn reshape(&mut self, treatment: Treatment, start: usize) -> Option<bool> {
+        self.scratch.clear();
+        self.scratch.extend_from_slice(&self.out[start + 1..]);
+        self.out.truncate(start);
+        let decoded = decode(self.scratch);
+        let text = str::from_utf8(&decoded).ok()?;
+        let (text, kind) = match treatment.is_attribute {
+            true => (text, Kind::Attribute),
+            false => (self.options.trimmed(text), Kind::Element),
+        };
+        let scalar = Scalar { text, kind, owner: "", wanted: treatment.wanted };
+        self.options.write_scalar(scalar, self.out).ok().map(|()| text.is_empty())
     }
 
     #[inline(never)]
-    fn rare_reference(&mut self, at: usize) -> Option<usize> {
-        let len = Block::load(self.bytes, at + 1)?.is(b';').first();
-        let name = self.bytes.get(at + 1..at + 1 + len).filter(|_| len < WIDTH)?;
-        let mut buffer = [0; 4];
-        let text = match name.strip_prefix(b"#") {
-            Some(number) => numbered_char(number, false)?.encode_utf8(&mut buffer),
-            None => {
-                let name = str::from_utf8(name).ok()?;
-                resolve_xml_entity(name)
-                    .or_else(|| html_entity(name).filter(|_| !self.has_own_entities))?
+    fn flattened(&mut self, how: Flattening, place: Id, at: usize, depth: usize) -> Option<usize> {
+        // For org.json, the string is a section of CDATA, which has rules of its own.
+        (self.options.style != Style::OrgJson && self.slots.is_none()).then_some(())?;
+        let start = self.out.len();
+        let end = self.all_text(place, at, depth)?;
+        if how == Flattening::Raw {
+            self.out.truncate(start);
+            escape_into(&self.bytes[at..end], self.out);
+        }
+        Some(end)
+    }
+
+    /// Writes the text at every depth of an element's content, and stops at its end tag.
+    #[inline(never)]
+    fn all_text(&mut self, parent: Id, mut at: usize, depth: usize) -> Option<usize> {
+        let mut link = (parent, Link::FirstChild);
+        loop {
+            at = self.text(at)?;
+            if self.byte(at + 1)? == b'/' {
+                return Some(at);
             }
-        };
-        escape_into(text.as_bytes(), self.out);
-        Some(at + len + 2)
+            let (place, name_end) = self.find(link, at + 1).filter(|_| depth < DEPTH)?;
+            let mut object = self.begin_object();
+            let (content, is_empty) = self.attributes(place, name_end, &mut object)?;
+            self.out.truncate(object.start);
+            (at, link) = (content, (place, Link::Sibling));
+            if !is_empty {
+                let end = self.all_text(place, content, depth + 1)?;
+                at = self.end_tag(place, end)?;
+            }
+        }
+    }
+
+    /// Starts at a `</`.
+    #[inline(always)]
+    fn end_tag(&self, place: Id, at: usize) -> Option<usize> {
+        let closer = self.places[place].name_at(self.bytes, at + 2)?;
+        (self.byte(closer)? == b'>').then_some(closer + 1)
     }
 }
-
-/// What JSON escapes, XML forbids, or may start U+FFFE and U+FFFF.
-#[inline(always)]
-fn needs_care(block: Block) -> Hits {
-    block.is(b'"') | block.is(b'\\') | block.at_most(0x1F) | block.is(0xEF)
-}
-
-#[inline(always)]
-fn is_special(block: Block) -> Hits {
-    needs_care(block) | block.is(b'<') | block.is(b'&')
-}
-
-#[derive(Clone, Copy)]
-struct Reference {
-    /// What follows the `&`, as a little-endian word.
-    name: u64,
-    mask: u64,
-    len: usize,
-    json: [u8; 2],
-    json_len: usize,
-}
-
-/// Indexed by the low bits of a reference's first byte.
-static COMMON: [Reference; 32] = {
-    let mut table = [Reference { name: 1, mask: 0, len: 0, json: [0; 2], json_len: 0 }; 32];
-    let mut rest: &[(&[u8], &[u8])] =
-        &[(b"lt;", b"<"), (b"gt;", b">"), (b"amp;", b"&"), (b"quot;", b"\\\""), (b"#xA;", b"\\n")];
-    while let [(name, json), more @ ..] = rest {
-        let mut word = [0; 8];
-        word.split_at_mut(name.len()).0.copy_from_slice(name);
-        table[name[0] as usize % table.len()] = Reference {
-            name: u64::from_le_bytes(word),
-            mask: (1 << (8 * name.len())) - 1,
-            len: name.len(),
-            json: [json[0], json[json.len() - 1]],
-            json_len: json.len(),
-        };
-        rest = more;
-    }
-    table
-};

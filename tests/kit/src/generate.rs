@@ -101,6 +101,8 @@ fn element(rng: &mut Rng, name: &str, depth: usize, gap: &str) -> String {
     let values = [
         "",
         "1",
+        "True",
+        " 1.50\u{a0}",
         "é",
         "a &lt;&#xA;&quot; b",
         "two\nlines",
@@ -108,7 +110,7 @@ fn element(rng: &mut Rng, name: &str, depth: usize, gap: &str) -> String {
         "&nbsp;",
         "some words that fill a vector",
     ];
-    let keys = ["k", "id", "x:k", "an-attribute-with-a-long-name"];
+    let keys = ["k", "id", "x:k", "xmlns:x", "a", "an-attribute-with-a-long-name"];
     let mut attributes = String::new();
     for key in keys {
         if rng.u8(..4) == 0 {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use fastrand::Rng;
 use howdah_csv::{CsvReader, Escape, Layout};
 use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Liberties, Selection, With};
@@ -73,7 +74,9 @@ impl Setup {
 
     pub fn xml(self) -> XmlReader {
         let names = |is_set: bool, names: &[&str]| Names(strings(if is_set { names } else { &[] }));
-        let rare = self.bits(4, 4);
+        // There are more options than bits, and they must also be tried together.
+        let mut rng = Rng::with_seed(self.choice.into());
+        let mut rarely = || self.bits(4, 2) > 0 && rng.u8(..4) == 0;
         let entities = if self.bits(12, 2) == 0 { "<!ENTITY nbsp '<a>own</a>'>" } else { "" };
         let records = [&[][..], &["r", "rec"], &["r", "rec"], &["other/r", "a/*"]]
             [usize::from(self.bits(1, 2))];
@@ -86,23 +89,22 @@ impl Setup {
                 self.bits(14, 2) == 1,
                 "w=root.other,x=r.@id,y=a.b.#text,z=root.r.b,#file",
             ),
-            unwrap: rare == 1,
+            unwrap: rarely(),
             arrays: names(
                 self.bits(3, 1) == 1,
                 if self.bits(8, 2) == 0 { &["r.a"] } else { &["a"] },
             ),
-            raw: names(rare == 2, &["b"]),
-            text: names(rare == 7, &["a.b", "r.a"]),
-            // Otherwise the first records would take the general path on either route.
+            raw: names(rarely(), &["b"]),
+            text: names(rarely(), &["a.b", "r.a"]),
             optional: strings(if self.bits(10, 2) == 0 { &[] } else { &["a"] }),
             entities: read_entities(entities).expect("the entity is valid").into(),
-            trim: rare == 3,
-            strip_namespaces: rare == 4,
+            trim: rarely(),
+            strip_namespaces: rarely(),
             style: [Style::Xmltodict, Style::OrgJson]
-                .get(usize::from(rare.wrapping_sub(5)))
-                .copied()
+                .into_iter()
+                .find(|_| rarely())
                 .unwrap_or_default(),
-            types: vec![(names(rare == 8, &["b.@id"]), Type::Number)],
+            types: vec![(names(rarely(), &["b.@id", "x:a"]), Type::Number)],
             most_nodes: 0,
             skips_bad: self.rules().tolerance.skips_bad(),
         };
