@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use howdah_record::types::{Scalar, Type};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::column::writer::ColumnWriter::{self, *};
 use parquet::data_type::ByteArray;
 use parquet::errors::Result;
-use parquet::schema::types::Type as Field;
+use parquet::file::writer::SerializedRowGroupWriter;
+use parquet::schema::types::{ColumnDescPtr, Type as Field};
 
 use crate::rows::{LIST_END, LIST_START, VALUE, width};
+use crate::strings;
 
 /// How many levels are handed to the library at once, as its strings take 32 bytes each.
 const BATCH: usize = 4096;
@@ -22,7 +24,7 @@ pub struct Column {
     definitions: Vec<i16>,
     repetitions: Vec<i16>,
     /// As in the rows, without their marks.
-    values: BytesMut,
+    values: Vec<u8>,
 }
 
 /// The fewest bytes that hold so many digits and a sign, which readers insist on.
@@ -78,7 +80,7 @@ fn string_len(value: &[u8]) -> usize {
 
 impl Column {
     pub fn new(kind: Type) -> Self {
-        Self { kind, definitions: Vec::new(), repetitions: Vec::new(), values: BytesMut::new() }
+        Self { kind, definitions: Vec::new(), repetitions: Vec::new(), values: Vec::new() }
     }
 
     /// Takes the cell that `rows` starts with, and gives the rest.
@@ -102,7 +104,7 @@ impl Column {
     }
 
     /// `null` is the definition of a null here.
-    #[inline]
+    #[inline(always)]
     fn take_value<'a>(&mut self, rows: &'a [u8], null: i16) -> &'a [u8] {
         self.definitions.push(null + i16::from(rows[0] == VALUE));
         let len = match self.kind.scalar {
@@ -110,14 +112,33 @@ impl Column {
             Scalar::String => 4 + string_len(&rows[1..]),
             scalar => width(scalar),
         };
-        self.values.extend_from_slice(&rows[1..=len]);
+        howdah_scan::append(&rows[1..], len, &mut self.values);
         &rows[1 + len..]
     }
 
     /// Writes all that has been taken. The memory serves again for the next row group.
-    pub fn write(&mut self, writer: &mut ColumnWriter) -> Result<()> {
+    pub fn write(
+        &mut self,
+        described: &ColumnDescPtr,
+        group: &mut SerializedRowGroupWriter<Vec<u8>>,
+    ) -> Result<()> {
+        if self.kind == Type::default() && strings::seldom_repeat(&self.values) {
+            let (pages, chunk) =
+                strings::chunk(described.clone(), &self.definitions, &self.values)?;
+            group.append_column(&pages, chunk)?;
+        } else {
+            let mut chunk = group.next_column()?.expect("each has a field");
+            self.encode(chunk.untyped()).and_then(|()| chunk.close())?;
+        }
+        self.definitions.clear();
+        self.repetitions.clear();
+        self.values.clear();
+        Ok(())
+    }
+
+    fn encode(&mut self, writer: &mut ColumnWriter) -> Result<()> {
         let Self { kind, definitions, repetitions, values } = self;
-        let (mut values, mut start) = (Values { bytes: values.split().freeze(), at: 0 }, 0);
+        let (mut values, mut start) = (Values { bytes: Bytes::copy_from_slice(values), at: 0 }, 0);
         let present = if kind.is_list { 3 } else { 1 };
         while start < definitions.len() {
             // A batch ends between two rows.
@@ -144,8 +165,6 @@ impl Column {
             };
             start = end;
         }
-        definitions.clear();
-        repetitions.clear();
         Ok(())
     }
 }

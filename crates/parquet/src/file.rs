@@ -46,10 +46,9 @@ impl ParquetFile {
         let writer = self.writer.as_mut().ok_or_else(unnamed)?;
         let mut write = || {
             if std::mem::take(&mut self.held_bytes) > 0 {
-                let mut group = writer.next_row_group()?;
-                for column in &mut self.columns {
-                    let mut chunk = group.next_column()?.expect("each has a field");
-                    column.write(chunk.untyped()).and_then(|()| chunk.close())?;
+                let (schema, mut group) = (writer.schema_descr().clone(), writer.next_row_group()?);
+                for (column, described) in self.columns.iter_mut().zip(schema.columns()) {
+                    column.write(described, &mut group)?;
                 }
                 group.close()?;
             }
@@ -98,6 +97,7 @@ impl Encoder for ParquetFile {
 mod tests {
     use howdah_record::Output;
     use parquet::file::reader::{FileReader, SerializedFileReader};
+    use parquet::record::RowAccessor;
 
     use super::*;
     use crate::TypedRows;
@@ -128,5 +128,29 @@ mod tests {
             r#"{s: "b", l: null, d: 2.0}"#,
         ];
         assert!(rows == expected.repeat(3000), "{:?}", &rows[..4]);
+    }
+
+    #[test]
+    fn strings_that_seldom_repeat_keep_their_nulls_and_have_bounds() {
+        let cell = |n: usize| (!n.is_multiple_of(7)).then(|| format!("é{}", n * 7919 % 100_003));
+        let mut file = Vec::new();
+        let mut out = Output::new(&mut file);
+        out.writer = Some(Box::new(TypedRows::new(Vec::new())));
+        out.encoder = Some(Box::new(ParquetFile::new(Vec::new())));
+        out.name_columns(&["s".into()]).unwrap();
+        for cell in (0..70_000).map(cell) {
+            out.cell_or_null(cell.as_ref().map(String::as_bytes));
+            out.end_row();
+        }
+        out.finish().unwrap();
+        drop(out);
+        let reader = SerializedFileReader::new(bytes::Bytes::from(file)).unwrap();
+        let rows = reader.get_row_iter(None).unwrap();
+        assert!(rows.map(|row| row.unwrap().get_string(0).ok().cloned()).eq((0..70_000).map(cell)));
+        let chunk = reader.metadata().row_group(0).column(0);
+        let (facts, all) = (chunk.statistics().unwrap(), (0..70_000).filter_map(cell));
+        assert_eq!((chunk.dictionary_page_offset(), facts.null_count_opt()), (None, Some(10_000)));
+        assert_eq!(facts.min_bytes_opt(), all.clone().min().as_ref().map(String::as_bytes));
+        assert_eq!(facts.max_bytes_opt(), all.max().as_ref().map(String::as_bytes));
     }
 }

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use howdah_record::Result;
-use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::writer::SerializedFileWriter;
 
@@ -22,14 +21,7 @@ pub fn concatenate(parts: &[PathBuf], whole: &File) -> Result<()> {
             for source in metadata.row_groups() {
                 let mut group = writer.next_row_group()?;
                 for column in source.columns() {
-                    let chunk = ColumnCloseResult {
-                        bytes_written: column.compressed_size() as u64,
-                        rows_written: source.num_rows() as u64,
-                        metadata: column.clone(),
-                        bloom_filter: None,
-                        column_index: None,
-                        offset_index: None,
-                    };
+                    let chunk = crate::closed(column.clone(), source.num_rows() as u64);
                     group.append_column(&file, chunk)?;
                 }
                 group.close()?;

@@ -35,7 +35,7 @@ impl TypedRows {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn write_scalar(scalar: Scalar, cell: Cell, bytes: &mut Vec<u8>) -> Result<()> {
     let text = match cell {
         Cell::Null => None,

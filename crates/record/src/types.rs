@@ -91,6 +91,13 @@ fn quantity(text: &[u8]) -> Option<Decimal> {
 
 /// The nearest double, if that gives the same number again when it is written to as many digits.
 fn double(text: &[u8]) -> Option<f64> {
+    // A double holds both of these numbers exactly, so their quotient is rounded as parsing would.
+    if let (..=15, Some(Decimal::Narrow(digits @ 1.., scale @ 0..=15))) =
+        (text.len(), quantity(text))
+        && digits < 1 << 53
+    {
+        return Some(digits as i64 as f64 / 10_i64.pow(scale as u32) as f64);
+    }
     let double: f64 = str::from_utf8(text).ok()?.parse().ok()?;
     if matches!(text, b"NaN" | b"Infinity" | b"-Infinity") {
         return Some(double);
@@ -218,6 +225,19 @@ mod tests {
                 .for_each(|text| assert!(scalar.code(text.as_bytes()).is_none(), "{text}"));
         }
         assert_eq!(Scalar::Date.code(b"1969-12-31"), Some(-1));
+    }
+
+    #[test]
+    fn a_double_is_the_one_that_parsing_gives() {
+        for digits in
+            (0..2000_u64).map(|n| n.pow(5) % 100_000_000_000_000 + 1).map(|n| n.to_string())
+        {
+            for text in
+                (1..digits.len()).map(|point| format!("{}.{}", &digits[..point], &digits[point..]))
+            {
+                assert_eq!(double(text.as_bytes()), text.parse().ok(), "{text}");
+            }
+        }
     }
 
     #[test]
