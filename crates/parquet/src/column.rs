@@ -107,13 +107,23 @@ impl Column {
     #[inline(always)]
     fn take_value<'a>(&mut self, rows: &'a [u8], null: i16) -> &'a [u8] {
         self.definitions.push(null + i16::from(rows[0] == VALUE));
-        let len = match self.kind.scalar {
-            _ if rows[0] != VALUE => 0,
-            Scalar::String => 4 + string_len(&rows[1..]),
-            scalar => width(scalar),
-        };
-        howdah_scan::append(&rows[1..], len, &mut self.values);
-        &rows[1 + len..]
+        let (mark, rest) = (rows[0], &rows[1..]);
+        match self.kind.scalar {
+            _ if mark != VALUE => rest,
+            Scalar::String => {
+                let len = 4 + string_len(rest);
+                howdah_scan::append(rest, len, &mut self.values);
+                &rest[len..]
+            }
+            Scalar::Decimal(19.., _) => self.take_code::<16>(rest),
+            _ => self.take_code::<8>(rest),
+        }
+    }
+
+    #[inline(always)]
+    fn take_code<'a, const WIDTH: usize>(&mut self, rows: &'a [u8]) -> &'a [u8] {
+        self.values.extend_from_slice(&rows[..WIDTH]);
+        &rows[WIDTH..]
     }
 
     /// Writes all that has been taken. The memory serves again for the next row group.
@@ -122,7 +132,7 @@ impl Column {
         described: &ColumnDescPtr,
         group: &mut SerializedRowGroupWriter<Vec<u8>>,
     ) -> Result<()> {
-        if self.kind == Type::default() && strings::seldom_repeat(&self.values) {
+        if self.kind == Type::default() {
             let (pages, chunk) =
                 strings::chunk(described.clone(), &self.definitions, &self.values)?;
             group.append_column(&pages, chunk)?;

@@ -55,7 +55,8 @@ fn write_scalar(scalar: Scalar, cell: Cell, bytes: &mut Vec<u8>) -> Result<()> {
         Some(text) if !text.is_empty() => {
             let code = scalar.code(text).ok_or_else(|| scalar.misfit(text))?;
             bytes.push(VALUE);
-            bytes.extend_from_slice(&code.to_le_bytes()[..width(scalar)]);
+            bytes.extend_from_slice(&code.to_le_bytes());
+            bytes.truncate(bytes.len() - (16 - width(scalar)));
         }
         _ => bytes.push(NULL),
     }
