@@ -1,9 +1,10 @@
-"""From XML to a table in Parquet."""
+"""From XML and JSON to tables in Parquet."""
 
+import json
 from collections.abc import Iterator
 
 import pyarrow.parquet
-from measure import SCRATCH, Finding, Settings, digest, pair, require_same, run, workload
+from measure import SCRATCH, Finding, Settings, describe, digest, pair, require_same, run, workload
 from speed import PEER
 
 FIELDS = "id=book.@id,title=book.title,isbn=book.isbn,price=book.price.#text"
@@ -48,3 +49,37 @@ def parquet(settings: Settings) -> Iterator[Finding]:
             pairs.ratio >= (target or 0) and is_small,
         )
     run("rm -r ours theirs.parquet")
+
+
+def tables(settings: Settings) -> Iterator[Finding]:
+    file = workload("businesses", settings.megabytes)
+    job = "howdah tables --into ours --overwrite --input"
+    run("rm -rf ours")
+    pairs = pair(f"{job} {file}", f"{PEER} flatterer {file} theirs", settings.runs)
+
+    def some_columns(name: str) -> tuple[int, int]:
+        # The peer makes every number a double.
+        names = ["business_id", "name", "full_address", "city", "open"]
+        batches = pyarrow.parquet.read_table(SCRATCH / name, columns=names).to_batches()
+        return digest(tuple(row.values()) for batch in batches for row in batch.to_pylist())
+
+    require_same("tables", some_columns("ours/records"), some_columns("theirs/parquet"))
+    yield Finding(
+        "Related tables, businesses, both passes, against flatterer",
+        f"**{pairs.ratio:.1f}×**: {pairs}",
+        "4×",
+        pairs.ratio >= 4,
+    )
+
+    with (SCRATCH / "lists").open("w") as lists:
+        for n in range(settings.megabytes * 60):
+            rows = [{"k": n + k, "v": f"text {n} {k}", "on": "2024-05-01"} for k in range(2)]
+            print(json.dumps({f"list{number}": rows for number in range(199)}), file=lists)
+    cost, count = run(f"{job} lists"), len(list((SCRATCH / "ours").glob("[a-z]*")))
+    yield Finding(
+        f"Related tables, {(SCRATCH / 'lists').stat().st_size // 10**6} MB into {count} tables",
+        describe([cost]),
+        "256 MiB",
+        cost.mebibytes < 256 and count == 200,
+    )
+    run("rm -r ours theirs lists")

@@ -20,6 +20,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "join": speed.youtube,
     "xmlwrap": speed.xmlwrap,
     "parquet": loads.parquet,
+    "tables": loads.tables,
     "paths": speed.fast_paths,
     "cores": speed.cores,
     "files": sources.small_files,
@@ -37,7 +38,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
-    parser.add_argument("--megabytes", type=int, default=400, help="for the first six suites")
+    parser.add_argument("--megabytes", type=int, default=400, help="for the first seven suites")
     parser.add_argument("--runs", type=int, default=3, help="how many pairs a median is taken of")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):

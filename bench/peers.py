@@ -39,6 +39,12 @@ def xml2arrow_books(source: str, target: str) -> None:
     pyarrow.parquet.write_table(pyarrow.Table.from_batches([books]), target)
 
 
+def flatterer_tables(source: str, target: str) -> None:
+    import flatterer
+
+    flatterer.flatten(source, target, parquet=True, csv=False, ndjson=True, force=True, threads=1)
+
+
 def duckdb_copy(query: str, target: str) -> None:
     import duckdb
 
@@ -108,6 +114,7 @@ PEERS = {
     "xmltodict": xmltodict_records,
     "duckdb-businesses": duckdb_businesses,
     "xml2arrow": xml2arrow_books,
+    "flatterer": flatterer_tables,
     "duckdb-functions": duckdb_functions,
     "clickhouse-businesses": clickhouse_businesses,
     "duckdb-youtube": duckdb_youtube,

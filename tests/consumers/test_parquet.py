@@ -7,7 +7,7 @@ from decimal import Decimal
 import duckdb
 import pyarrow.parquet
 import pytest
-from programs import json_lines, require, tool
+from programs import json_lines, tool
 from tables import TEXTS
 
 # For each type, some texts and the values that they stand for.
@@ -33,25 +33,6 @@ SAMPLES = {
     ],
 }
 PARTITIONS = ["plain", "a/b", "../x", "50%", "k=v", "a b", "é", "a\tb", "a+b", "007", None]
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    require("java", "default-jdk-headless")
-    from pyspark.sql import SparkSession
-
-    home = tmp_path_factory.mktemp("spark")
-    settings = {
-        "spark.master": "local[1]",
-        "spark.ui.enabled": "false",
-        "spark.driver.host": "127.0.0.1",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.warehouse.dir": str(home / "warehouse"),
-        "spark.driver.extraJavaOptions": f"-Dderby.system.home={home}",
-    }
-    session = SparkSession.builder.config(map=settings).enableHiveSupport().getOrCreate()
-    yield session
-    session.stop()
 
 
 def load(records, table, *flags):
@@ -99,6 +80,23 @@ def test_a_type_and_a_list_of_it_come_back_unchanged(kind, read, tmp_path, reque
 
     statements = load(rows(texts), tmp_path / "t", "--types", f"n=int,one={kind},many=list({kind})")
     assert read(tmp_path / "t", statements, request) == rows(values)
+
+
+@pytest.mark.parametrize("read", READERS)
+def test_long_columns_of_strings_come_back_unchanged(read, tmp_path, request):
+    rows = [
+        {
+            "n": n,
+            "distinct_": f"é{n * 7919 % 100_003}" if n % 7 else None,
+            "many": f"{n // 5:020}",
+            "few": "ab"[n % 2] * 300 if n < 9000 else None,
+            "same": "x",
+            "none": None,
+        }
+        for n in range(60_000)
+    ]
+    statements = load(rows, tmp_path / "t", "--types", "n=int")
+    assert read(tmp_path / "t", statements, request) == rows
 
 
 @pytest.mark.parametrize("read", READERS)

@@ -72,12 +72,12 @@ macro_rules! cases {
 }
 
 cases!(cfg(test), "": xml2json, json2tsv, csv2tsv, xmlwrap, joins, groupby, json_profile, bad_records, by_hand);
-cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with, expressions, loads);
+cases!(cfg(test), "": driver, foreign, stages, storage, splits, names, sources, with, expressions, loads, tables);
 
 mod on_hadoop {
     use super::*;
 
-    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand, sources, loads);
+    cases!(ignore = "needs Hadoop", "hadoop/": jobs, splits, failures, by_hand, sources, loads, tables);
 
     #[test]
     #[ignore = "needs Hadoop"]
@@ -108,9 +108,14 @@ fn the_examples_in_the_docs_are_true() {
 #[test]
 fn the_examples_in_the_help_are_true() {
     let tools = howdah_tools::TOOLS.map(|(name, _)| name).into_iter();
-    for command in
-        tools.chain(["howdah", "howdah convert", "howdah xml", "howdah group", "howdah join"])
-    {
+    for command in tools.chain([
+        "howdah",
+        "howdah convert",
+        "howdah xml",
+        "howdah group",
+        "howdah join",
+        "howdah tables",
+    ]) {
         let help = Shell::new().run(&format!("{command} --help"));
         let section =
             help.split("Examples:\n").nth(1).unwrap().split("\nExit codes").next().unwrap();

@@ -10,7 +10,7 @@ use howdah_write::{HiveData, hive_table};
 use crate::destination::resolved;
 use crate::{Location, Run, Summary, say};
 
-pub fn announce(run: &Run, schema: &Schema) -> Result<()> {
+pub fn announce(run: &Run, schema: &Schema, tree: &str) -> Result<()> {
     let Summary { read, tally, shuffled_bytes, matching, rejects, .. } = &run.summary;
     let Tally { written, skipped, changed, .. } = tally;
     matching.report().into_iter().for_each(say);
@@ -34,7 +34,7 @@ pub fn announce(run: &Run, schema: &Schema) -> Result<()> {
         Some((_, statement)) => writeln!(io::stdout(), "{statement}")?,
         None => {}
     }
-    Ok(writeln!(io::stdout(), "{name}")?)
+    Ok(writeln!(io::stdout(), "{tree}{name}")?)
 }
 
 /// What makes Hive read the result. `folder` is what the user called its folder, if it has one.

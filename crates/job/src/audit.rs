@@ -127,6 +127,10 @@ pub struct Summary {
     pub inputs: BTreeMap<String, Vec<FileTally>>,
     /// Local files.
     pub rejects: Vec<PathBuf>,
+    /// How many files and members of archives the last map read, about.
+    pub documents: u64,
+    /// A later pass will give the same warnings.
+    pub is_quiet: bool,
 }
 
 impl Summary {
@@ -147,6 +151,9 @@ impl Summary {
             [only] => *only = task::tally_of(&totals),
             files => totals[0].inputs.drain(..).for_each(|(file, tally)| files[file] += tally),
         }
+        // Each piece of a split file has counted as one.
+        let is_split = phase.inputs.iter().any(|file| file.split.is_some());
+        self.documents = if is_split { phase.inputs.len() as u64 } else { totals[0].tally.files };
         self.inputs.insert(phase.name.clone(), files);
         phase.next.tolerance.check_total(self.tally.skipped)?;
         Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
@@ -154,7 +161,8 @@ impl Summary {
             // A foreign first stage's account has what was left out of its input.
             let ours = phase.stage(index, None)?.map(|stage| (stage.tool, stage.rules.tolerance));
             let (tool, tolerance) = ours.unwrap_or(("input", Tolerance::ANY));
-            for warning in total.judge(tolerance, true).map_err(|error| error.in_tool(tool))? {
+            let warnings = total.judge(tolerance, true).map_err(|error| error.in_tool(tool))?;
+            for warning in warnings.into_iter().filter(|_| !self.is_quiet) {
                 say(format!("warning: {tool}: {warning}"));
             }
         }

@@ -26,7 +26,6 @@ struct Cluster<'a> {
     plan: &'a Plan,
     /// The run's scratch folder, as Hadoop sees it.
     staging: Location,
-    jobs: usize,
 }
 
 /// A Hadoop job's map and its reduce. With no map, the mapper only copies.
@@ -48,7 +47,9 @@ struct Outcome {
 }
 
 pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
-    let mut cluster = Cluster { staging: staging::prepare(run, plan)?, run, plan, jobs: 0 };
+    let staging = run.staging.clone().map_or_else(|| staging::prepare(run, plan), Ok)?;
+    run.staging = Some(staging.clone());
+    let mut cluster = Cluster { staging, run, plan };
     let (mut outputs, mut reduces) = (Vec::new(), &plan.reduces[..]);
     for map in &plan.maps {
         let (folders, has_shared) = cluster.map(map.clone())?;
@@ -99,7 +100,7 @@ impl Cluster<'_> {
 
     /// Gives the URI of a file with a line for each task.
     fn list_batches(&self, map: &Phase, split_size: u64) -> Result<String> {
-        let outbox = Outbox::new(self.run, &self.staging, &self.jobs.to_string())?;
+        let outbox = Outbox::new(self.run, &self.staging, &self.run.jobs.to_string())?;
         let least = if self.run.options.engine.split_size.is_some() { 0 } else { LEAST_BATCH };
         let mut list = BufWriter::new(File::create(outbox.local.join("list"))?);
         for indexes in map.batches(split_size.max(least), FILES_A_COMMAND) {
@@ -120,8 +121,8 @@ impl Cluster<'_> {
         files: &[usize],
         reading: Reading,
     ) -> Result<Outcome> {
-        self.jobs += 1;
-        let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.jobs)));
+        self.run.jobs += 1;
+        let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.run.jobs)));
         // Under this name, the output can be published by one move that fails if the name is taken.
         let (output, reports) = (folder.join(&run.script.timestamp), folder.join(REPORTS));
         let [map, reduce] = phases.map(Option::<&Phase>::cloned);
@@ -151,7 +152,7 @@ impl Cluster<'_> {
         let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
         let has_own_parts = assignment.has_own_parts();
         let job = Job { reading, shuffle, output: output.uri(), has_own_parts };
-        let (log, failure) = client::run(run, &job, self.jobs, phases)?;
+        let (log, failure) = client::run(run, &job, self.run.jobs, phases)?;
 
         let counters = log::counters(&log).unwrap_or_default();
         let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use howdah_record::files::{COLUMNS_FILE, MANIFEST_FILE, REJECTS_FILE};
-use howdah_record::{Error, Kind, Result, tsv};
+use howdah_record::{Dialect, Error, Kind, Result, tsv};
 
 use crate::manifest::{Layout, Loaded};
 use crate::parts::PART_PREFIX;
 use crate::survey::Survey;
-use crate::{Location, Manifest, Part, Parts, Plan, Run, merge, staging};
+use crate::{Location, Manifest, Part, Parts, Plan, Run, merge, staging, tables};
 
 /// In a table, the parts of different runs must differ in name.
 pub fn part_prefix(run: &Run) -> String {
@@ -21,17 +21,21 @@ pub fn part_prefix(run: &Run) -> String {
 pub fn planned(plan: &Plan, survey: &Survey) -> Result<Manifest> {
     let mut manifest = Manifest::default();
     manifest.layout = Layout::of(plan.result().output())?;
+    manifest.mapping = plan.result().mapping.clone();
+    manifest.layout.dialect =
+        manifest.mapping.as_ref().map(|_| Dialect::Parquet).or(manifest.layout.dialect);
     manifest.only = survey.maps.iter().flat_map(|(map, _)| map.only.concat()).collect();
     Ok(manifest)
 }
 
+/// Gives the tree of the tables, if the result is several.
 pub fn publish(
     run: &Run,
     plan: &Plan,
     survey: &Survey,
     mut parts: Parts,
     rejects: Option<&Path>,
-) -> Result<()> {
+) -> Result<Option<String>> {
     let folder = run.destination.folder.as_ref().expect("the caller has looked");
     if !(folder.is_remote() && matches!(parts, Parts::Remote(..))) {
         parts = Parts::Local(numbered(parts.fetch(run)?, run, plan.result().extension()));
@@ -49,10 +53,12 @@ pub fn publish(
         let problem = format!("the tasks wrote {written} rows, but their parts have {rows}");
         return Err(Error::new(Kind::Io, problem));
     }
+    let tree = manifest.mapping.as_ref().map(|it| tables::tree(it, &manifest.parts)).transpose()?;
     match &run.destination.table {
-        Some(table) => table.commit(run, manifest, parts, rejects),
-        None => publish_run(run, folder, &manifest, parts, rejects),
+        Some(table) => table.commit(run, manifest, parts, rejects)?,
+        None => publish_run(run, folder, &manifest, parts, rejects)?,
     }
+    Ok(tree)
 }
 
 fn numbered(mut parts: Vec<Part>, run: &Run, extension: &str) -> Vec<Part> {

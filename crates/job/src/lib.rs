@@ -30,6 +30,7 @@ mod staging;
 mod storage;
 mod survey;
 mod syntax;
+mod tables;
 mod task;
 
 use audit::{Report, Summary, Verdict};

@@ -106,26 +106,34 @@ impl Table {
         Ok(own)
     }
 
+    /// Refuses a folder that this run may not write to, whatever it writes.
+    pub fn check_mode(&self, holding: &Holding) -> Result<()> {
+        let refuse =
+            |problem: &str, advice| Error::refusal(format!("{} {problem}", self.name), advice);
+        if let Some(stranger) = holding.stranger() {
+            let problem = format!("holds {stranger}, which no job wrote there");
+            refuse(&problem, "move that away, or choose another folder")
+        } else if self.mode == Mode::Create && !holding.is_empty() {
+            refuse("exists", "--overwrite replaces it, and --append adds to it")
+        } else {
+            Ok(())
+        }
+    }
+
     /// The manifest that a run builds on, or `None` if nothing of the folder is to stay.
     fn foundation<'h>(&self, holding: &'h Holding, own: &Manifest) -> Result<Option<&'h Manifest>> {
         let refuse =
             |problem: &str, advice| Error::refusal(format!("{} {problem}", self.name), advice);
         let is_partial = self.mode == Mode::Append || !own.layout.partition_by.is_empty();
-        if let Some(stranger) = holding.stranger() {
-            let problem = format!("holds {stranger}, which no job wrote there");
-            return refuse(&problem, "move that away, or choose another folder");
-        } else if holding.is_empty() {
-            return Ok(None);
-        } else if self.mode == Mode::Create {
-            return refuse("exists", "--overwrite replaces it, and --append adds to it");
-        } else if !is_partial {
+        self.check_mode(holding)?;
+        if holding.is_empty() || !is_partial {
             return Ok(None);
         }
         let advice = "load a new folder";
         let Some(old) = holding.manifest() else {
             return refuse("has no manifest, so what it holds is unknown", advice);
         };
-        match own.layout.difference(&old.layout) {
+        match own.difference(old)? {
             Some(difference) => refuse(&format!("and this job differ: {difference}"), advice),
             None if self.mode == Mode::Append && own.only != old.only => {
                 refuse("was loaded with another --only", advice)

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use howdah_hadoop::streaming::split_uri;
 use howdah_record::types::{self, Type};
 use howdah_record::{Dialect, Error, FileTally, Format, Result, RowForm, Schema, columns};
+use howdah_tables::{Mapping, Tables};
 use serde::{Deserialize, Serialize};
 
 use crate::parts::folder_of;
@@ -23,6 +24,9 @@ pub struct Manifest {
     label: Label,
     #[serde(flatten)]
     pub layout: Layout,
+    /// If the folder holds related tables.
+    #[serde(default, rename = "schema", skip_serializing_if = "Option::is_none")]
+    pub mapping: Option<Mapping>,
     /// The globs of `--only`.
     pub only: Vec<String>,
     pub has_rejects: bool,
@@ -116,6 +120,24 @@ impl Manifest {
             Err(error) if !error.is_data() => Err(damaged(error)),
             _ => Ok(None),
         }
+    }
+
+    /// The first way in which its parts differ from an earlier one's, for a message.
+    pub fn difference(&self, earlier: &Self) -> Result<Option<String>> {
+        let tables = |it: &Self| {
+            it.mapping.as_ref().map(Tables::new).transpose().map(Option::unwrap_or_default)
+        };
+        let (now, before) = (tables(self)?, tables(earlier)?);
+        let mut names = before.all.iter().chain(&now.all).map(|table| &table.name);
+        let columns = |tables: &Tables, name| {
+            tables.named(name).map(|table| {
+                (table.columns.clone(), table.parent.map(|it| tables.all[it].name.clone()))
+            })
+        };
+        let changed = names.find(|name| columns(&now, name) != columns(&before, name));
+        Ok(changed
+            .map(|name| format!("the table {name} is not the same in both"))
+            .or(self.layout.difference(&earlier.layout)))
     }
 
     /// The number of the run that wrote it.

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser as Text;
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::codec::Codec;
 use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
@@ -26,6 +26,28 @@ const GROUP: &str = r#"Examples:
 const JOIN: &str = r#"Examples:
   $ howdah join --left samples/videos.csv --left-map 'csv2tsv -f category_id,views' --right samples/categories.json --right-map 'json2tsv --member id -f id' --type anti --to -
   99	12"#;
+
+const TABLES: &str = r#"Examples:
+  $ howdah tables --input samples/orders.jsonl --into shop
+  records   4 rows, 4 columns
+  └─ items  6 rows, 5 columns
+  shop"#;
+
+/// The flags of the other verbs that have no use in `tables`.
+const NOT_FOR_TABLES: [&str; 12] = [
+    "output",
+    "to",
+    "finish",
+    "columns",
+    "stateless",
+    "partition_by",
+    "compress",
+    "root",
+    "header",
+    "dialect",
+    "types",
+    "reducers",
+];
 
 /// The howdah driver's helper. Its verbs change without notice; run howdah instead
 #[derive(Parser)]
@@ -78,6 +100,38 @@ enum Front {
     /// Join the rows of two pipelines
     #[command(after_help = JOIN)]
     Join(Sides),
+    /// Turn XML or JSON into related, typed tables in Parquet
+    #[command(after_help = TABLES, mut_args = suit_to_tables)]
+    Tables {
+        #[command(flatten)]
+        set: TableSet,
+        #[command(flatten)]
+        single: Single,
+    },
+}
+
+fn suit_to_tables(flag: Arg) -> Arg {
+    match flag.get_id().as_str() {
+        "into" => flag.required(true).help("Write a folder for each table in this one"),
+        "map" => flag
+            .help("A pipeline that gives the records as JSON Lines; without one, they are found"),
+        "overwrite" => flag.help("Replace the tables"),
+        "append" => {
+            flag.help("Add the files that the tables have not had yet, by their _schema.json")
+        }
+        id if NOT_FOR_TABLES.contains(&id) => flag.hide(true).conflicts_with("input"),
+        _ => flag,
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct TableSet {
+    /// Where the records are: as for xml2json --record, or for JSON a path such as '$.items[*]'
+    #[arg(long, value_name = "PATH", conflicts_with = "map")]
+    pub record: Option<String>,
+    /// Use this _schema.json, which may have been edited, and make no first pass
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -146,6 +200,8 @@ pub struct Options {
     pub join: Option<(Join, Strategy)>,
     #[arg(skip)]
     pub group: Option<String>,
+    #[arg(skip)]
+    pub tables: Option<TableSet>,
 
     /// Read only the files and the members of archives whose names end so, as in '*.xml'
     #[arg(long, value_name = "GLOB")]
@@ -265,6 +321,9 @@ impl Options {
             Front::Convert(single) => of_one("convert", single, None),
             Front::Xml(single) => of_one("xml", single, None),
             Front::Group { group, single } => of_one("group", single, Some(group)),
+            Front::Tables { set, single } => {
+                Self { tables: Some(set), ..of_one("tables", single, None) }
+            }
             Front::Join(sides) => {
                 let key = |own| flags::names(&[own, sides.on.clone()].concat());
                 let (left_on, right_on) = (key(sides.left_on), key(sides.right_on));

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 use howdah_record::codec::Packer;
-use howdah_record::{Account, Encoder, Error, Kind, Result};
+use howdah_record::{Account, Encoder, Error, Kind, Result, RowForm};
+use howdah_tables::Tables;
 use howdah_write::{Division, split_partitioned};
 use serde::{Deserialize, Serialize};
 
@@ -117,14 +118,26 @@ pub fn write<'a>(
     run: impl FnOnce(Sink) -> Result<Vec<Account>>,
 ) -> Result<(Vec<Account>, Vec<Part>)> {
     if !phase.is_partitioned() {
-        let mut part = OpenPart::new(phase, create("", 0)?)?;
+        let mut part = OpenPart::new(phase, files_form(phase)?, create("", 0)?)?;
         let accounts = run(Box::new(&mut part))?;
         let rows = accounts.last().map_or(0, |last| last.tally.written);
         return part.finish().map(|()| (accounts, vec![Part { rows, ..Part::default() }]));
     }
     let mut partitions = Partitions::default();
     let accounts = run(Box::new(&mut partitions))?;
-    Ok((accounts, partitions.finish(|folder, count| OpenPart::new(phase, create(folder, count)?))?))
+    let tables = phase.mapping.as_ref().map(Tables::new).transpose()?.unwrap_or_default();
+    let open = |folder: &str, count| {
+        let own =
+            tables.named(folder.trim_end_matches('/')).map(|table| (table.form(), table.names()));
+        OpenPart::new(phase, own.or(files_form(phase)?), create(folder, count)?)
+    };
+    Ok((accounts, partitions.finish(open)?))
+}
+
+/// The form and the columns of what a phase's files hold, if the driver has chosen them.
+fn files_form(phase: &Phase) -> Result<Option<(RowForm, Vec<String>)>> {
+    let Some((form, Some(names))) = phase.table() else { return Ok(None) };
+    Division::of(form, names).map(|division| Some((division.form, division.names)))
 }
 
 /// Each write is of whole rows.
@@ -134,10 +147,9 @@ struct OpenPart<'a> {
 }
 
 impl<'a> OpenPart<'a> {
-    fn new(phase: &Phase, file: Sink<'a>) -> Result<Self> {
+    fn new(phase: &Phase, rows: Option<(RowForm, Vec<String>)>, file: Sink<'a>) -> Result<Self> {
         let mut encoder = None;
-        if let Some((form, Some(names))) = phase.table() {
-            let Division { form, names, .. } = Division::of(form, names)?;
+        if let Some((form, names)) = rows {
             encoder = howdah_write::encoder(&form);
             encoder.as_mut().map_or(Ok(()), |encoder| encoder.name_columns(&names))?;
         }
@@ -261,7 +273,11 @@ mod tests {
             }
         }
         let open = |name: &str, _| {
-            OpenPart::new(&Phase::default(), Box::new(File::create(folder.path().join(name))?))
+            OpenPart::new(
+                &Phase::default(),
+                None,
+                Box::new(File::create(folder.path().join(name))?),
+            )
         };
         let found = partitions.finish(open).unwrap().into_iter();
         let found = found

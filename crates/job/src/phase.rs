@@ -9,11 +9,12 @@ use howdah_record::files::{Only, Unpacker, is_named_as_packed};
 use howdah_record::{
     Dialect, Error, Finding, Format, Provenance, Result, RowForm, SMALL_FILE, Schema, columns,
 };
+use howdah_tables::Mapping;
 use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::InputFile;
 use crate::foreign::Foreign;
+use crate::{InputFile, tables};
 
 /// Foreign commands that only pick or reorder rows, and some that surely keep state.
 const KEEP_ROWS: [&str; 7] = ["cat", "grep", "head", "shuf", "sort", "tac", "tail"];
@@ -43,6 +44,8 @@ pub struct Phase {
     pub join_stage: Option<usize>,
     /// The first stage's columns, if the first rows of the input name them.
     pub first_columns: Option<Vec<String>>,
+    /// If it writes related tables.
+    pub mapping: Option<Mapping>,
 }
 
 /// How the input is divided between tasks.
@@ -124,6 +127,9 @@ impl Phase {
         if !stage.input.only.is_empty() && (self.inputs.is_empty() || !self.stages.is_empty()) {
             return refuse("--only picks files, and this reads none", "give it to the driver");
         }
+        if tool == tables::STAGE && !self.stages.is_empty() {
+            tables::check_map(self.output())?;
+        }
         let learns_alone = stage.heeds_first_rows && !self.stages.is_empty();
         let mut output = stage.describe()?;
         output.columns = self.first_columns.take().or(output.columns);
@@ -166,11 +172,13 @@ impl Phase {
     }
 
     pub fn is_partitioned(&self) -> bool {
-        self.table().is_some_and(|(form, _)| !form.partition_by.is_empty())
+        self.mapping.is_some()
+            || self.table().is_some_and(|(form, _)| !form.partition_by.is_empty())
     }
 
     pub fn is_parquet(&self) -> bool {
-        self.table().is_some_and(|(form, _)| form.dialect == Dialect::Parquet)
+        self.mapping.is_some()
+            || self.table().is_some_and(|(form, _)| form.dialect == Dialect::Parquet)
     }
 
     /// What the names of its parts end with.

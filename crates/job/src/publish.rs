@@ -29,9 +29,8 @@ pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Res
         let rows = summary.tally.written;
         parts = Parts::Local(vec![Part { file, rows, ..Part::default() }]);
     }
-    if destination.folder.is_some() {
-        folder::publish(run, plan, survey, parts, rejects.as_deref())?;
-    }
+    let publish = |_| folder::publish(run, plan, survey, parts, rejects.as_deref());
+    let tree = destination.folder.as_ref().map(publish).transpose()?.flatten();
     if let Some(targets) = &destination.files {
         merge::pack_unless_packed(&whole, options.codec_of_name())?;
         publish_files(targets, &whole, rejects.as_deref())?;
@@ -40,7 +39,7 @@ pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Res
         let failure = failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         failure.map(Error::writing).map_or(Ok(()), Err)?;
     }
-    announce(run, plan.result().output())
+    announce(run, plan.result().output(), &tree.unwrap_or_default())
 }
 
 /// Gives a new file or folder the mode and the owner of the one that it is to replace.

@@ -14,8 +14,8 @@ use crate::options::{Driver, Strategy};
 use crate::storage::names_in;
 use crate::survey::Survey;
 use crate::{
-    Grain, Options, Parts, Phase, Plan, Script, Storage, Summary, cluster, folder, janitor, local,
-    merge, parts, publish, say,
+    Grain, Location, Options, Parts, Phase, Plan, Script, Storage, Summary, cluster, folder,
+    janitor, local, merge, parts, publish, say, tables,
 };
 
 /// In the shipped folder: what `--file` names.
@@ -35,6 +35,9 @@ pub struct Run {
     /// What a task needs besides its input. It travels to the cluster.
     pub shipped: PathBuf,
     pub summary: Summary,
+    /// The scratch folder as Hadoop sees it, once there is one, and how many jobs it has had.
+    pub staging: Option<Location>,
+    pub jobs: usize,
 }
 
 pub fn run(script: Script) -> Result<()> {
@@ -51,7 +54,18 @@ pub fn run(script: Script) -> Result<()> {
     let landing = parent.map_or(Ok(scratch.clone()), janitor::temporary_folder)?;
     let storage = Storage(Hadoop::new(&options.engine.settings, false));
     let (shipped, summary) = (scratch.join("ship"), Summary::default());
-    let mut run = Run { script, options, destination, storage, scratch, landing, shipped, summary };
+    let mut run = Run {
+        script,
+        options,
+        destination,
+        storage,
+        scratch,
+        landing,
+        shipped,
+        summary,
+        staging: None,
+        jobs: 0,
+    };
     run.execute().map_err(|error| run.explain_lack_of_room(error))
 }
 
@@ -60,7 +74,8 @@ impl Run {
         self.ship_users_files()?;
         let table = self.destination.table.as_ref();
         let holding = table.map(|table| table.look(&self.storage)).transpose()?.unwrap_or_default();
-        let survey = Survey::new(&self.options, &self.storage, &self.shipped, holding.manifest())?;
+        let mut survey =
+            Survey::new(&self.options, &self.storage, &self.shipped, holding.manifest())?;
         if let Some(table) = table.filter(|_| survey.maps.is_empty()) {
             say("no new files");
             table.tidy(self, &holding)?;
@@ -69,9 +84,14 @@ impl Run {
         for listing in &survey.listings {
             self.destination.check_outside(listing, &self.options, &self.script.timestamp)?;
         }
+        if let Some(asked) = self.options.tables.clone() {
+            // A folder that cannot take the result is refused before the first pass.
+            table.map(|table| table.check_mode(&holding)).transpose()?;
+            tables::prepare(self, &asked, &mut survey, &holding)?;
+        }
         let held = self.scratch.join("table");
         let mut plan = Plan::new(&self.options, &survey, Some(&held.to_string_lossy()))?;
-        if let Some(table) = table {
+        if let Some(table) = &self.destination.table {
             table.successor(&holding, folder::planned(&plan, &survey)?)?;
         }
         drop(holding);
@@ -97,7 +117,7 @@ impl Run {
         publish::publish(self, &plan, &survey, parts)
     }
 
-    fn run_engine(&mut self, plan: &mut Plan) -> Result<Parts> {
+    pub fn run_engine(&mut self, plan: &mut Plan) -> Result<Parts> {
         if self.options.runs_on_hadoop() {
             return cluster::run(self, plan);
         }
@@ -148,7 +168,7 @@ impl Run {
     }
 
     /// Makes the files that a phase's flags name travel with it. A side may be run twice.
-    fn ship_side_files(&self, phase: &Phase) -> Result<()> {
+    pub fn ship_side_files(&self, phase: &Phase) -> Result<()> {
         for index in 0..phase.stages.len() {
             let (link, stage) = (phase.side_file(index, &self.shipped), phase.stage(index, None)?);
             if let Some(named) = stage.and_then(|ours| ours.side_file).filter(|_| !link.exists()) {

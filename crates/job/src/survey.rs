@@ -14,7 +14,7 @@ use crate::listing::Listing;
 use crate::run::find_side_file;
 use crate::{
     Command, Grain, InputFile, Manifest, Options, Phase, Run, Storage, commands, earlier, guess,
-    load, plan, say,
+    load, plan, say, tables,
 };
 
 /// A longer head is read only if the shorter does not hold the first row.
@@ -49,6 +49,8 @@ impl Survey {
             let layout = earlier::inspect(&mut listing, storage)?;
             let mut commands =
                 source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
+            commands
+                .extend(options.tables.iter().map(|_| Command::Ours(vec![tables::STAGE.into()])));
             let mut map = empty_map(source.name, &commands, options);
             (map.provenance, map.next.input) =
                 (Provenance::among(listing.files.len()), listing.schema(storage)?);
@@ -161,7 +163,8 @@ pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool)
     let can_split = |file: &InputFile| match Codec::by_name(&file.name) {
         _ if is_named_as_archive(&file.name) || !only.picks(&file.name) => false,
         Codec::Plain => on_hadoop || !file.location().is_remote(),
-        codec => on_hadoop && codec == Codec::Bzip2,
+        // The ids of related tables need offsets, which a piece of a compressed file lacks.
+        codec => on_hadoop && codec == Codec::Bzip2 && run.options.tables.is_none(),
     };
     let try_file = |file: &InputFile| {
         let (name, codec) = (&file.name, Codec::by_name(&file.name));

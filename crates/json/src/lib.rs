@@ -4,8 +4,10 @@
 //! is a slice that has been validated and has no white space round it.
 
 mod constants;
+mod cursor;
 mod extent;
 mod heritage;
+mod members;
 mod outline;
 mod path;
 mod picker;
@@ -20,7 +22,9 @@ mod survey;
 pub mod text;
 mod vector;
 
+pub use cursor::{Cursor, Token};
 pub use heritage::{Heritage, MOST_INHERITED_BYTES, With};
+pub use members::{Members, Previous};
 pub use outline::Outline;
 pub use path::{Segment, simple_path};
 pub use picker::Picker;

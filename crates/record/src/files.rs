@@ -14,8 +14,8 @@ use std::path::Path;
 use names::has_familiar_ending;
 pub use names::{
     COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, Only, REJECTS_FILE,
-    REJECTS_SUFFIX, TEMPORARY_PREFIX, is_hidden, is_marker, is_named_as_archive,
-    is_named_as_packed,
+    REJECTS_SUFFIX, SCHEMA_FILE, STATEMENTS_FILE, TEMPORARY_PREFIX, is_hidden, is_marker,
+    is_named_as_archive, is_named_as_packed,
 };
 pub use packing::{Packing, peek, plain_text};
 pub use pattern::{Fate, Pattern};

@@ -61,6 +61,11 @@ pub struct Output<'a> {
     pub changed: u64,
     pub columns: Option<Vec<String>>,
     pub wants_header: bool,
+    /// If not, whoever appends to `bytes` without a `writer` adds to `written` itself.
+    pub counts_lines: bool,
+    /// Once a stage has set this, it is kept at where the current record lies in its file. Where
+    /// that is unknown, it is 0.
+    pub offset: Option<u64>,
     /// `None` for our own TSV, which readers can write without decoding their values.
     pub writer: Option<Box<dyn RowWriter>>,
     pub encoder: Option<Box<dyn Encoder>>,
@@ -108,6 +113,8 @@ impl<'a> Output<'a> {
             changed: 0,
             columns: None,
             wants_header: false,
+            counts_lines: true,
+            offset: None,
             writer: None,
             encoder: None,
             width: 0,
@@ -280,7 +287,7 @@ impl<'a> Output<'a> {
         } else if self.bytes.is_empty() {
             return Ok(());
         }
-        if self.writer.is_none() {
+        if self.writer.is_none() && self.counts_lines {
             self.written += bytecount::count(&self.bytes, b'\n') as u64;
         }
         let passed = match &mut self.sink {

@@ -222,6 +222,8 @@ impl Pump<'_> {
         loop {
             if is_chained {
                 out.attribute(source.origin(0));
+            } else if let Some(offset) = &mut out.offset {
+                *offset = source.origin(0).offset.unwrap_or(0);
             }
             let window = &source.window;
             let pending = window.pending();

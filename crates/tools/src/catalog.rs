@@ -22,9 +22,12 @@ const fn entry<T: Tool>() -> (&'static str, Builder) {
     (T::NAME, |words, setting| T::try_parse_from(words).map_err(refusal::<T>)?.stage(setting))
 }
 
-/// The stage of a tool's name and its arguments. Any other name is the driver's own `rows`.
+/// The stage of a tool's name and its arguments. The driver has two of its own.
 pub fn stage(words: &[String], setting: &Setting) -> Result<Stage> {
-    let known = TOOLS.into_iter().find(|(name, _)| *name == words[0]);
+    let known = TOOLS
+        .into_iter()
+        .chain([entry::<crate::tables::Flags>()])
+        .find(|(name, _)| *name == words[0]);
     let (name, build) = known.unwrap_or(entry::<crate::rows::Flags>());
     build(words, setting).map_err(|error| error.in_tool(name))
 }

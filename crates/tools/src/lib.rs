@@ -15,6 +15,7 @@ mod rows;
 mod setting;
 mod stage;
 mod standalone;
+mod tables;
 pub mod xml2json;
 pub mod xmlwrap;
 

@@ -1,6 +1,6 @@
 //! All that a tool is told of where it runs, besides its own flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use howdah_hadoop::task;
 use howdah_record::lines::Names;
@@ -55,6 +55,17 @@ pub enum SideFile {
     At(PathBuf),
     /// The job is only being planned.
     Unread,
+}
+
+impl SideFile {
+    /// Where to read the file of this name, unless it is not to be read.
+    pub(crate) fn path<'a>(&'a self, named: &'a Path) -> Option<&'a Path> {
+        match self {
+            Self::AsNamed => Some(named),
+            Self::At(path) => Some(path),
+            Self::Unread => None,
+        }
+    }
 }
 
 impl Setting {

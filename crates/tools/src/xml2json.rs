@@ -7,7 +7,7 @@ use howdah_xml::syntax::check_name;
 use howdah_xml::{Entities, Names, Options, RecordPath, Style, Type, XmlReader, read_entities};
 
 use crate::flags::{self, EXIT_CODES, InputFlags};
-use crate::{Setting, SideFile, Stage, Tool, route};
+use crate::{Setting, Stage, Tool, route};
 
 const EXAMPLES: &str = r##"--array, --raw, --text and --type take a name, or a path such as date.month or price.@currency.
 
@@ -107,11 +107,7 @@ fn typed(item: &str) -> Result<(Names, Type)> {
 }
 
 fn entities(named: &Path, setting: &Setting) -> Result<Entities> {
-    let path = match &setting.side_file {
-        SideFile::Unread => return Ok(Entities::new()),
-        SideFile::AsNamed => named,
-        SideFile::At(path) => path,
-    };
+    let Some(path) = setting.side_file.path(named) else { return Ok(Entities::new()) };
     let flag = format!("--entities {}", named.display());
     let text = std::fs::read_to_string(path).map_err(Error::io(&flag))?;
     read_entities(&text).map_err(|error| error.with_kind(Kind::Usage).about(flag))

@@ -16,7 +16,7 @@ pub use dialect::{encoder, row_writer};
 pub use document::{Document, Root};
 pub use hive::{HiveData, hive_name, hive_table};
 pub use node::Shape;
-pub use partition::{Division, split_partitioned};
+pub use partition::{Division, begin_partitioned, end_partitioned, split_partitioned};
 pub use sitemap_files::{SitemapFolder, Sitemaps};
 pub use sources::{LineReader, NodeWriter, RowNodes};
 pub use well_formed::check_document;

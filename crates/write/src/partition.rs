@@ -65,6 +65,28 @@ pub struct PartitionedRows {
     start: usize,
 }
 
+/// Gives where the row starts, for [`end_partitioned`].
+#[inline]
+pub fn begin_partitioned(bytes: &mut Vec<u8>) -> usize {
+    bytes.extend([0; 4]);
+    bytes.len() - 4
+}
+
+/// `folders` are the levels of the row's folder, each with a slash at its end.
+#[inline]
+pub fn end_partitioned(
+    start: usize,
+    folders: &[impl AsRef<[u8]>],
+    bytes: &mut Vec<u8>,
+) -> Result<()> {
+    let len =
+        u32::try_from(bytes.len() - start - 4).map_err(|_| Error::data("a row of over 4 GiB"))?;
+    bytes[start..start + 4].copy_from_slice(&len.to_le_bytes());
+    bytes.extend((folders.iter().map(|it| it.as_ref().len()).sum::<usize>() as u32).to_le_bytes());
+    folders.iter().for_each(|folder| bytes.extend_from_slice(folder.as_ref()));
+    Ok(())
+}
+
 /// The first row's folder, with a slash at its end, the row itself, and the rest.
 pub fn split_partitioned(rows: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     fn counted(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -136,8 +158,7 @@ impl RowWriter for PartitionedRows {
 
     fn cell(&mut self, column: usize, cell: Cell, bytes: &mut Vec<u8>) -> Result<bool> {
         if column == 0 {
-            self.start = bytes.len();
-            bytes.extend([0; 4]);
+            self.start = begin_partitioned(bytes);
         }
         if let Some(level) = self.levels.iter().position(|level| level.0 == column) {
             return self.name_folder(level, cell);
@@ -155,12 +176,7 @@ impl RowWriter for PartitionedRows {
         if self.inner()?.writes_text() {
             check_utf8(&bytes[row..])?;
         }
-        let len =
-            u32::try_from(bytes.len() - row).map_err(|_| Error::data("a row of over 4 GiB"))?;
-        bytes[self.start..row].copy_from_slice(&len.to_le_bytes());
-        bytes.extend((self.folders.iter().map(Vec::len).sum::<usize>() as u32).to_le_bytes());
-        self.folders.iter().for_each(|folder| bytes.extend_from_slice(folder));
-        Ok(())
+        end_partitioned(self.start, &self.folders, bytes)
     }
 
     fn writes_text(&self) -> bool {

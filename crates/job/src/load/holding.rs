@@ -90,7 +90,7 @@ impl Holding {
             self.files.range(folder.to_owned()..).next().is_some_and(|it| it.0.starts_with(folder))
         };
         let listed = self.manifest().into_iter().flat_map(|manifest| &manifest.parts);
-        let is_expected = |part: &&Part| part.folder().is_empty() || has_folder(part.folder());
+        let is_expected = |part: &&Part| !part.folder().contains('=') || has_folder(part.folder());
         let kept = Vec::from_iter(listed.filter(|it| is_wanted(it)).filter(is_expected).cloned());
         let Some(Part { path, .. }) = kept.iter().find(|it| !self.has(it)) else { return Ok(kept) };
         let error = Error::data(format!("its manifest lists {path}, which is missing or changed"));

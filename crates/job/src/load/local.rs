@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 use super::{Holding, Table};
 use crate::folder::{assemble, describe};
 use crate::publish::imitate;
-use crate::{Manifest, Run};
+use crate::{Manifest, Run, tables};
 
 /// Where the old folder waits for a moment, on a file system that cannot swap two.
 fn aside(folder: &Path) -> PathBuf {
@@ -83,6 +83,7 @@ pub fn commit(
     let old_rejects =
         Some(folder.join(REJECTS_FILE)).filter(|file| next.keeps_rejects() && file.exists());
     describe(&new, &next, &Vec::from_iter(old_rejects.as_deref().into_iter().chain(rejects)))?;
+    next.mapping.iter().try_for_each(|it| tables::describe(&new, it, &table.folder))?;
     // The user's own hidden files stay, and so do the parts that this run has not replaced.
     let is_users = |path: &&String| {
         path.split('/').find(|name| is_hidden(name)).is_some_and(|name| !is_marker(name))

@@ -8,7 +8,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use howdah_record::files::{
-    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE,
+    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE, SCHEMA_FILE,
+    STATEMENTS_FILE,
 };
 use howdah_record::{Error, Kind, Result};
 
@@ -16,7 +17,7 @@ use super::{Holding, Table};
 use crate::listing::remote_file;
 use crate::storage::path_below;
 use crate::{
-    InputFile, Location, Manifest, Parts, Run, Storage, janitor, merge, moves, say, staging,
+    InputFile, Location, Manifest, Parts, Run, Storage, janitor, merge, moves, say, staging, tables,
 };
 
 const LOCK: &str = ".howdah-lock";
@@ -194,7 +195,21 @@ impl Commit<'_> {
         };
         let has_next_rejects = holding.files.contains_key(NEXT_REJECTS_FILE);
         let old_rejects = (has_next_rejects || !next.has_rejects).then_some(REJECTS_FILE);
-        self.remove(strays.into_iter().chain(old_rejects).chain([COLUMNS_FILE, MANIFEST_FILE]))?;
+        self.remove(strays.into_iter().chain(old_rejects).chain([
+            COLUMNS_FILE,
+            SCHEMA_FILE,
+            STATEMENTS_FILE,
+            MANIFEST_FILE,
+        ]))?;
+        if let Some(mapping) = &next.mapping {
+            tables::describe(&self.run.landing, mapping, &self.folder)?;
+            self.check_lease()?;
+            self.run.storage.put(
+                &self.run.landing,
+                &[SCHEMA_FILE, STATEMENTS_FILE],
+                &self.folder,
+            )?;
+        }
         if !holding.files.contains_key("_SUCCESS") {
             self.on_files(&["-touchz"], ["_SUCCESS"])?;
         }

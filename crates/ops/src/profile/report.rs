@@ -20,6 +20,9 @@ pub enum Report {
     /// For a later merge.
     #[value(skip)]
     Partial,
+    /// For a later merge too, from which tables are designed.
+    #[value(skip)]
+    Structure,
 }
 
 type Visit<'a> = dyn FnMut(&[&str], &Path) -> Result<()> + 'a;
@@ -32,7 +35,7 @@ fn walk<'a>(
     visit: &mut Visit,
 ) -> Result<()> {
     visit(names, &paths[index])?;
-    for (name, &child) in &paths[index].children {
+    for (name, child) in paths[index].children() {
         names.push(name);
         walk(paths, child, names, visit)?;
         names.pop();
@@ -59,19 +62,20 @@ impl Report {
             let name = if names.is_empty() { "$".into() } else { dotted };
             match self {
                 Self::All | Self::Table => write_row(&name, facts, out),
-                Self::Partial => {
+                Self::Partial | Self::Structure => {
                     let path = names.iter().map(|&name| name.into()).collect();
                     serde_json::to_writer(
                         &mut out.bytes,
                         &PartialLine { path, facts: facts.clone() },
                     )?;
                     out.bytes.push(b'\n');
+                    return out.flush_if_full();
                 }
                 Self::Fields | Self::Arrays | Self::Types => {}
             }
             // `x.#text` also serves the records in which x is plain text.
             let has_scalars = (facts.types | facts.element_types) & SCALARS != 0;
-            if children.is_empty() || (has_scalars && !children.contains_key("#text")) {
+            if children.is_empty() || (has_scalars && children.get(b"#text").is_none()) {
                 fields.push(if self == Self::Types {
                     format!("{name}={}", type_of(paths, names))
                 } else {
@@ -105,7 +109,7 @@ fn type_of(paths: &[Path], names: &[&str]) -> Type {
     let mut typing = path.facts.typing;
     for &name in names {
         let outer = path.facts.typing;
-        path = &paths[path.children[name]];
+        path = &paths[path.children.get(name.as_bytes()).expect("the names were walked")];
         (typing, lists) = (path.facts.typing, lists.min(1) + usize::from(path.facts.repeats()));
         // `x.#text` also gives an x that is plain text.
         if name == "#text" {

@@ -16,7 +16,12 @@ pub const MANIFEST_FILE: &str = "_manifest.json";
 /// On a remote store, while a load is being committed.
 pub const NEXT_MANIFEST_FILE: &str = "_manifest.next.json";
 pub const NEXT_REJECTS_FILE: &str = "_rejects.next.jsonl";
-const MARKERS: [&str; 7] = [
+/// In a folder of related tables: where each path goes, and the statements that create them.
+pub const SCHEMA_FILE: &str = "_schema.json";
+pub const STATEMENTS_FILE: &str = "_create.sql";
+const MARKERS: [&str; 9] = [
+    SCHEMA_FILE,
+    STATEMENTS_FILE,
     "_SUCCESS",
     "_temporary",
     COLUMNS_FILE,
