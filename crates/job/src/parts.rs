@@ -1,16 +1,16 @@
 //! From a task's rows to its parts: encoded, compressed, and one for each partition.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
+mod partitions;
+
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use foldhash::HashMap;
 use howdah_record::codec::Packer;
 use howdah_record::{Account, Encoder, Error, Kind, Result, RowForm};
 use howdah_tables::Tables;
-use howdah_write::{Division, split_partitioned};
+use howdah_write::Division;
+use partitions::Partitions;
 use serde::{Deserialize, Serialize};
 
 use crate::listing::remote_file;
@@ -19,9 +19,6 @@ use crate::task::Sink;
 use crate::{Location, Phase, Run};
 
 pub const PART_PREFIX: &str = "part-";
-/// A task holds so many bytes of partitioned rows, and then moves them to a temporary file.
-const HELD_BYTES: usize = 16 << 20;
-const MOST_PARTITIONS: usize = 100_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
@@ -111,7 +108,7 @@ pub fn files(parts: Vec<Part>) -> Vec<PathBuf> {
 pub type Create<'a> = dyn Fn(&str, usize) -> Result<Sink<'a>> + Sync + 'a;
 
 /// Shows `run` where to write, and gives its accounts, and its parts with only their folders for
-/// paths. One file is open at a time, however many partitions there are.
+/// paths. Few files are open at a time, however many partitions there are.
 pub fn write<'a>(
     phase: &'a Phase,
     create: &'a Create<'a>,
@@ -123,15 +120,17 @@ pub fn write<'a>(
         let rows = accounts.last().map_or(0, |last| last.tally.written);
         return part.finish().map(|()| (accounts, vec![Part { rows, ..Part::default() }]));
     }
-    let mut partitions = Partitions::default();
-    let accounts = run(Box::new(&mut partitions))?;
-    let tables = phase.mapping.as_ref().map(Tables::new).transpose()?.unwrap_or_default();
+    let tables = phase.mapping.as_ref().map(Tables::new).transpose()?.unwrap_or_default().all;
     let open = |folder: &str, count| {
-        let own =
-            tables.named(folder.trim_end_matches('/')).map(|table| (table.form(), table.names()));
+        let own = tables
+            .iter()
+            .find(|it| it.name == folder.trim_end_matches('/'))
+            .map(|table| (table.form(), table.names()));
         OpenPart::new(phase, own.or(files_form(phase)?), create(folder, count)?)
     };
-    Ok((accounts, partitions.finish(open)?))
+    let mut partitions = Partitions::new(&open);
+    let accounts = run(Box::new(&mut partitions))?;
+    Ok((accounts, partitions.finish()?))
 }
 
 /// The form and the columns of what a phase's files hold, if the driver has chosen them.
@@ -173,115 +172,5 @@ impl Write for OpenPart<'_> {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Gathers the rows of each partition until the task ends.
-#[derive(Default)]
-struct Partitions {
-    by_folder: HashMap<Vec<u8>, Partition>,
-    held_bytes: usize,
-    /// With its length.
-    spill: Option<(File, u64)>,
-}
-
-#[derive(Default)]
-struct Partition {
-    rows: u64,
-    held: Vec<u8>,
-    spilled: Vec<Range<u64>>,
-}
-
-impl Partitions {
-    fn spill(&mut self) -> io::Result<()> {
-        let (file, len) = match &mut self.spill {
-            Some(spill) => spill,
-            none => none.insert((tempfile::tempfile()?, 0)),
-        };
-        let mut file = BufWriter::new(file);
-        for partition in self.by_folder.values_mut().filter(|it| !it.held.is_empty()) {
-            let (held, start) = (std::mem::take(&mut partition.held), *len);
-            *len += held.len() as u64;
-            file.write_all(&held).map(|()| partition.spilled.push(start..*len))?;
-        }
-        self.held_bytes = 0;
-        file.flush()
-    }
-
-    fn finish<'a>(self, open: impl Fn(&str, usize) -> Result<OpenPart<'a>>) -> Result<Vec<Part>> {
-        let (mut all, mut parts) = (Vec::from_iter(self.by_folder), Vec::new());
-        all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-        for (folder, Partition { rows, held, spilled }) in all {
-            let path = String::from_utf8_lossy(&folder).into_owned();
-            let mut part = open(&path, parts.len())?;
-            for (span, (file, _)) in spilled.into_iter().zip(self.spill.iter().cycle()) {
-                let mut rows = vec![0; (span.end - span.start) as usize];
-                file.read_exact_at(&mut rows, span.start)?;
-                part.write_all(&rows).map_err(Error::writing)?;
-            }
-            part.write_all(&held).map_err(Error::writing)?;
-            part.finish()?;
-            parts.push(Part { path, rows, ..Part::default() });
-        }
-        Ok(parts)
-    }
-}
-
-impl Write for Partitions {
-    fn write(&mut self, all: &[u8]) -> io::Result<usize> {
-        let mut rows = all;
-        while let Some((folder, row, rest)) = split_partitioned(rows) {
-            let is_full = self.by_folder.len() == MOST_PARTITIONS;
-            let partition = match self.by_folder.get_mut(folder) {
-                Some(known) => known,
-                None if is_full => {
-                    let error =
-                        Error::usage(format!("partitions past the limit of {MOST_PARTITIONS}"));
-                    return Err(error.advise("partition by a column with fewer values").into());
-                }
-                None => self.by_folder.entry(folder.into()).or_default(),
-            };
-            partition.held.extend_from_slice(row);
-            (partition.rows, self.held_bytes, rows) =
-                (partition.rows + 1, self.held_bytes + row.len(), rest);
-        }
-        if self.held_bytes > HELD_BYTES {
-            self.spill()?;
-        }
-        Ok(all.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-
-    #[test]
-    fn each_partition_gets_its_rows_in_order_from_disk_and_from_memory() {
-        let (folder, mut partitions) = (tempfile::tempdir().unwrap(), Partitions::default());
-        for (name, row) in [("b", "1"), ("a", "2"), ("b", "3"), ("b", "4")] {
-            let one = 1_u32.to_le_bytes();
-            partitions.write_all(&[&one, row.as_bytes(), &one, name.as_bytes()].concat()).unwrap();
-            if row != "4" {
-                partitions.spill().unwrap();
-            }
-        }
-        let open = |name: &str, _| {
-            OpenPart::new(
-                &Phase::default(),
-                None,
-                Box::new(File::create(folder.path().join(name))?),
-            )
-        };
-        let found = partitions.finish(open).unwrap().into_iter();
-        let found = found
-            .map(|part| (fs::read_to_string(folder.path().join(part.path)).unwrap(), part.rows));
-        assert_eq!(Vec::from_iter(found), [("2".into(), 1), ("134".into(), 3)]);
     }
 }
