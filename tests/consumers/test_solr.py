@@ -35,6 +35,18 @@ DELETED_IDS = [
     "🐘",
 ]
 
+ORIGINAL = {"id": "u", "title": "old", "shelf": "S", "tags": ["a", "b", "c1"], "copies": 5}
+UPDATES = [
+    {"id": "u", "title": {"set": "<new> & 007"}, "shelf": {"set": None}, "copies": {"inc": -2}},
+    {"id": "u", "tags": {"add": ["d", "e"], "remove": "a"}},
+    {"id": "u", "tags": {"removeregex": "c.", "add-distinct": ["b", "f"]}},
+]
+FAMILY = {
+    "id": "p",
+    "reviews": [{"id": "r1", "title": "A&B", "reply": {"id": "r1a"}}, {"id": "r2"}],
+    "title": "after the children",
+}
+
 
 def stored(books):
     """Solr has no field for a null or an empty list."""
@@ -69,6 +81,11 @@ def update_messages(folder):
         "delete queries": tool(*by_query, stdin=b'shelf:"A&B"\nid:"&amp;" || id:"1.10"\n'),
         "add again": tool(*add, "--from", "json", stdin=records),
         "delete ids by preset": tool("xmlwrap", "--preset", "solr-delete", "--from", "lines", ids),
+        "add more": tool(*add, "--from", "json", stdin=json_lines([ORIGINAL, FAMILY])),
+        "update": tool(*add, "--from", "json", stdin=json_lines(UPDATES)),
+        "update by rows": tool(
+            *add, "--from", "tsv", "--columns", "id,shelf/set,copies/inc", stdin=b"u\tT\t10\n"
+        ),
     }
 
 
@@ -102,3 +119,17 @@ def test_exactly_the_matches_of_queries_are_deleted(index_after):
     kept = [b for b in BOOKS if b["shelf"] != "A&B" and b["id"] not in ("&amp;", "1.10")]
     assert index_after["delete queries"] == stored(kept)
     assert index_after["delete all"] == {}
+
+
+def test_atomic_updates_change_only_their_fields(index_after):
+    updated = {"id": "u", "title": "<new> & 007", "tags": ["b", "d", "e", "f"], "copies": 3}
+    assert index_after["add more"]["u"] == ORIGINAL
+    assert index_after["update"]["u"] == updated
+    assert index_after["update by rows"]["u"] == updated | {"shelf": "T", "copies": 13}
+
+
+def test_child_documents_are_found_under_their_parents(index_after):
+    index = index_after["add more"]
+    assert index["p"] == {"id": "p", "title": "after the children"}
+    assert index["r1"] == {"id": "r1", "title": "A&B", "_nest_parent_": "p"}
+    assert [index[child]["_nest_parent_"] for child in ["r2", "r1a"]] == ["p", "r1"]

@@ -6,7 +6,7 @@ use howdah_expr::{CsvRows, JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
 use howdah_record::{Input, Reader, Route, Rules, tsv};
 use howdah_testkit::generate::{self, text};
-use howdah_write::{Document, NodeWriter, Shape};
+use howdah_write::{Document, NodeWriter, Shape, Treatments};
 use howdah_xml::{Options, XmlReader};
 use serde_json::{Map, Value, json};
 
@@ -102,7 +102,8 @@ fn xmlwrap_inverts_xml2json() {
     for mut rng in (0..1000).map(Rng::with_seed) {
         let records: String =
             (0..2).map(|_| format!("{}\n", json!({"r": element(&mut rng, 2)}))).collect();
-        let writer = NodeWriter::new(Shape::Keyed, Document::Nodes(None)).unwrap();
+        let writer =
+            NodeWriter::new(Shape::Keyed, Document::Nodes(None), Treatments::default()).unwrap();
         let xml = convert(JsonReader::new(Selection::Natural, Route::Vector, writer), &records);
         assert_eq!(xml.lines().count(), 2);
         assert_eq!(

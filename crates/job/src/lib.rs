@@ -7,6 +7,7 @@ mod cluster;
 mod cluster_task;
 mod commands;
 mod destination;
+mod documents;
 mod earlier;
 mod folder;
 mod foreign;

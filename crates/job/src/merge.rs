@@ -1,13 +1,12 @@
 //! Makes one file of a result's parts.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use howdah_record::codec::Codec;
 use howdah_record::files::peek;
 use howdah_record::{Error, Output, Result};
-use howdah_write::check_document;
 
 use crate::{Plan, Run};
 
@@ -35,12 +34,8 @@ pub fn copy_all<'a>(files: impl IntoIterator<Item = &'a Path>, path: &Path) -> R
     files.into_iter().try_for_each(add).map_err(Error::writing)
 }
 
-/// A root's tags, or a header, if the result has either.
-pub fn frame(run: &Run, plan: &Plan) -> Result<Option<Frame>> {
-    if let Some(root) = &plan.root {
-        let opening = run.script.opening.replace("{tag}", &root.tag);
-        return Ok(Some([opening.into(), run.script.closing.replace("{name}", &root.name).into()]));
-    }
+/// The header, if the result has one.
+pub fn header(run: &Run, plan: &Plan) -> Result<Option<Vec<u8>>> {
     let table = plan.result().table().filter(|_| run.options.table.header);
     let Some((form, Some(names))) = table else { return Ok(None) };
     let mut header = Vec::new();
@@ -48,7 +43,7 @@ pub fn frame(run: &Run, plan: &Plan) -> Result<Option<Frame>> {
     (out.wants_header, out.writer) = (true, howdah_write::row_writer(form));
     out.name_columns(names)?;
     drop(out);
-    Ok(Some([header, Vec::new()]))
+    Ok(Some(header))
 }
 
 /// Compressed streams may simply follow each other, but Parquet needs a new footer.
@@ -62,11 +57,7 @@ pub fn result(plan: &Plan, parts: &[PathBuf], frame: Frame, whole: &Path) -> Res
         false => codec.pack(&mut &text[..], Vec::new()),
     });
     join(parts, &head?, whole.into())?;
-    File::options().append(true).open(whole)?.write_all(&tail?).map_err(Error::writing)?;
-    if plan.root.is_some() && plan.phases().any(|phase| phase.foreign().next().is_some()) {
-        check_document("the result", BufReader::new(codec.unpack(File::open(whole)?)?))?;
-    }
-    Ok(())
+    File::options().append(true).open(whole)?.write_all(&tail?).map_err(Error::writing)
 }
 
 /// For a `--to` whose name has a codec. A foreign last command may have done this already.

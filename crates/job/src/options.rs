@@ -8,8 +8,7 @@ use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::codec::Codec;
-use howdah_tools::flags::{self, BadRecordFlags, EXIT_CODES, JoinFlags, TableFlags};
-use howdah_write::Root;
+use howdah_tools::flags::{self, BadRecordFlags, DocumentFlags, EXIT_CODES, JoinFlags, TableFlags};
 
 const CONVERT: &str = r#"Examples:
   $ howdah convert --input samples/properties.xml --to - --map 'xml2json --record property | json2tsv -f property.name' --finish 'sort | head -1'
@@ -34,7 +33,7 @@ const TABLES: &str = r#"Examples:
   shop"#;
 
 /// The flags of the other verbs that have no use in `tables`.
-const NOT_FOR_TABLES: [&str; 12] = [
+const NOT_FOR_TABLES: [&str; 15] = [
     "output",
     "to",
     "finish",
@@ -43,6 +42,9 @@ const NOT_FOR_TABLES: [&str; 12] = [
     "partition_by",
     "compress",
     "root",
+    "head",
+    "max_records",
+    "output_encoding",
     "header",
     "dialect",
     "types",
@@ -63,9 +65,11 @@ pub enum Verb {
 #[derive(Args)]
 pub struct Script {
     pub timestamp: String,
-    /// What comes before the nodes of a document, with {tag} for the root's
+    /// What starts a document, with {encoding} for that one's name
+    pub declaration: String,
+    /// What comes before the nodes for each root, with {tag} for its own
     pub opening: String,
-    /// What comes after them, with {name} for the root's
+    /// What comes after them, with {name} for its own
     pub closing: String,
     #[arg(last = true)]
     pub arguments: Vec<OsString>,
@@ -190,6 +194,8 @@ struct Sides {
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").args(["output", "to", "into"]).required(true).multiple(true))]
 #[command(group = ArgGroup::new("replaceable").args(["to", "into"]))]
+#[command(mut_arg("root", |flag| flag.conflicts_with_all(["header", "dialect", "types"])))]
+#[command(mut_arg("max_records", |flag| flag.conflicts_with("to")))]
 pub struct Options {
     #[arg(skip)]
     pub verb: &'static str,
@@ -242,11 +248,10 @@ pub struct Options {
     /// Compress text with gzip or zstd; a --to that ends in .gz or .zst needs no flag
     #[arg(long, value_name = "CODEC", value_parser = codec, help_heading = "Output")]
     pub compress: Option<Codec>,
-    /// Put this root element, which may have attributes, round the nodes
-    #[arg(long, value_name = "TAG", conflicts_with_all = ["header", "dialect", "types"], help_heading = "Output")]
-    pub root: Option<Root>,
     #[command(flatten)]
     pub table: TableFlags,
+    #[command(flatten)]
+    pub document: DocumentFlags,
 
     #[command(flatten)]
     pub engine: Engine,

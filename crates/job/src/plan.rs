@@ -1,10 +1,10 @@
-//! Turns the options and the survey into phases: map → join → group → finish. It does no I/O.
+//! Turns the options and the survey into phases: map → join → group → finish. It reads no input.
 
 use howdah_ops::join::{Join, Side, key_first};
 use howdah_record::{Error, Format, Result, list};
 use howdah_tools::flags;
-use howdah_tools::{Host, Scope};
-use howdah_write::Root;
+use howdah_tools::{Host, Scope, SideFile};
+use howdah_write::Envelope;
 
 use crate::options::{Source, Strategy};
 use crate::survey::Survey;
@@ -24,7 +24,7 @@ pub struct Plan {
     /// Runs on the client, last.
     pub finish: Option<Phase>,
     /// What goes round the result.
-    pub root: Option<Root>,
+    pub envelope: Option<Envelope>,
 }
 
 /// A command that the driver adds, with flags that name columns if those are known.
@@ -157,10 +157,17 @@ impl Plan {
 
     fn choose_root(&mut self, options: &Options) -> Result<()> {
         let output = self.last().output().clone();
-        self.root = options.root.clone().or(output.root.map(|root| root.parse()).transpose()?);
+        let preset = output.root.map(|root| root.parse()).transpose()?;
+        self.envelope = options.document.envelope(preset, &SideFile::AsNamed)?;
+        if options.document.max_records.is_some() && !self.last().ends_with_ours() {
+            return Error::refusal(
+                "--max-records counts nodes by their lines",
+                "end the pipeline with xmlwrap",
+            );
+        }
         let is_whole = self.finish.is_some() || output.format == Format::Document;
         let advice = "give --root NAME, or use howdah convert for bare nodes";
-        match (&self.root, options.verb) {
+        match (&self.envelope, options.verb) {
             (Some(_), _) => self.last().require(Format::Nodes, "--root"),
             (None, "xml") if !is_whole => Error::refusal("a document needs a root", advice),
             (None, _) => Ok(()),

@@ -12,22 +12,27 @@ use tempfile::{NamedTempFile, TempPath};
 use crate::announce::announce;
 use crate::destination::Target;
 use crate::survey::Survey;
-use crate::{Part, Parts, Plan, Run, folder, merge, parts};
+use crate::{Part, Parts, Plan, Run, documents, folder, merge, parts};
 
 pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Result<()> {
     let Run { options, destination, landing, summary, .. } = run;
     let rejects = || merge::join(&summary.rejects, b"", landing.join(REJECTS_FILE));
     let rejects = (!summary.rejects.is_empty()).then(rejects).transpose()?;
-    let (frame, whole) = (merge::frame(run, plan)?, landing.join("whole"));
-    if frame.is_some() || options.to.is_some() {
-        merge::result(plan, &parts::files(parts.fetch(run)?), frame.unwrap_or_default(), &whole)?;
-        let mut file = whole.clone();
+    let (header, whole) = (merge::header(run, plan)?, landing.join("whole"));
+    if header.is_some() || plan.envelope.is_some() || options.to.is_some() {
+        let (files, rows) = (parts::files(parts.fetch(run)?), summary.tally.written);
+        let mut merged = match &plan.envelope {
+            Some(envelope) => documents::write(run, plan, envelope, &files, &whole)?,
+            None => {
+                merge::result(plan, &files, [header.unwrap_or_default(), Vec::new()], &whole)?;
+                vec![Part { file: whole.clone(), rows, ..Part::default() }]
+            }
+        };
         if options.to.is_some() && destination.folder.is_some() {
-            file = landing.join("copy");
-            merge::copy_all([&*whole], &file)?;
+            merged[0].file = landing.join("copy");
+            merge::copy_all([&*whole], &merged[0].file)?;
         }
-        let rows = summary.tally.written;
-        parts = Parts::Local(vec![Part { file, rows, ..Part::default() }]);
+        parts = Parts::Local(merged);
     }
     let publish = |_| folder::publish(run, plan, survey, parts, rejects.as_deref());
     let tree = destination.folder.as_ref().map(publish).transpose()?.flatten();

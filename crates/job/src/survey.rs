@@ -101,7 +101,7 @@ fn empty_map(name: &str, commands: &[Command], options: &Options) -> Phase {
     };
     let mut next = Setting { host: Host::Task, scope, ..Setting::default() };
     (next.tolerance, next.side_file) = (options.bad.tolerance(), SideFile::Unread);
-    next.root = options.root.as_ref().map(|root| root.tag.clone());
+    next.root = options.document.root.as_ref().map(ToString::to_string);
     Phase { name: name.into(), grain, next, ..Phase::default() }
 }
 

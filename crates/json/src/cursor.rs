@@ -88,7 +88,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes all of the value that [`peek`](Self::peek) has shown.
+    #[inline]
     pub fn value(&mut self) -> &'a [u8] {
+        if !matches!(self.bytes[self.at], b'{' | b'[') {
+            return self.scalar().raw;
+        }
         self.take(raw::len(&self.bytes[self.at..]).expect("the value is valid"))
     }
 

@@ -41,6 +41,7 @@ pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
 pub use runner::{AnyReader, Runner};
 pub use schema::{Dialect, Format, Precedent, RowForm, Schema};
 pub use verdict::{Account, Clash, FileTally, Tally, Tolerance};
+pub use window::encoding_named;
 
 /// The deepest nesting that a record may have.
 pub const MAX_DEPTH: usize = 1000;

@@ -63,6 +63,10 @@ pub trait RowSink {
         Ok(())
     }
 
+    fn findings(&self) -> Vec<Finding> {
+        Vec::new()
+    }
+
     fn matching(&self) -> Matching {
         Matching::default()
     }
@@ -198,7 +202,7 @@ impl<S: RowSink> Reader for TsvReader<S> {
             message: format!("rows of {width} columns"),
             severity: Severity::FailIfDifferent,
         };
-        self.sink.learned_width().map(finding).into_iter().collect()
+        self.sink.learned_width().map(finding).into_iter().chain(self.sink.findings()).collect()
     }
 
     fn matching(&self) -> Matching {

@@ -42,9 +42,17 @@ pub fn items(flags: &[String]) -> impl Iterator<Item = &str> {
 /// Splits `NAME=SOURCE`, where the name is optional and a plain word.
 pub fn named(item: &str) -> (Option<&str>, &str) {
     match item.split_once('=') {
-        Some((name, source)) if is_word(name.trim()) => (Some(name.trim()), source.trim_start()),
+        Some((name, source)) if is_output_name(name.trim()) => {
+            (Some(name.trim()), source.trim_start())
+        }
         _ => (None, item),
     }
+}
+
+/// A word, or what `xmlwrap` makes more of: `@id`, `#text`, `p:name` or `a/b/@c`.
+fn is_output_name(text: &str) -> bool {
+    let is_step = |step: &str| step.strip_prefix('@').unwrap_or(step).split(':').all(is_word);
+    text.split('/').all(|step| step == "#text" || is_step(step))
 }
 
 pub fn is_word(text: &str) -> bool {

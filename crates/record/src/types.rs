@@ -49,6 +49,7 @@ impl Scalar {
     pub fn code(self, text: &[u8]) -> Option<i128> {
         let text = text.trim_ascii();
         match self {
+            Self::Boolean if matches!(text, b"true" | b"false") => Some((text.len() == 4).into()),
             Self::String => None,
             Self::Int => quantity(text)?.whole_at(0).filter(|&whole| i64::try_from(whole).is_ok()),
             Self::Decimal(precision, scale) => quantity(text)?

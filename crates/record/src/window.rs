@@ -11,6 +11,12 @@ const USUAL_SIZE: usize = 256 << 10;
 /// Stands for bytes that did not decode. It is never valid UTF-8, so it spoils just its record.
 const UNDECODED: u8 = 0xFF;
 
+pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
+    let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    // Python's spellings, such as latin-1 and utf_8, are common.
+    find(label).or_else(|| find(&label.replace('_', "-")).or(find(&label.replace(['_', '-'], ""))))
+}
+
 pub struct Window<'a> {
     pub feed: Box<dyn Feed + 'a>,
     buffer: Vec<u8>,

@@ -8,6 +8,9 @@ use howdah_expr::Request;
 use howdah_json::{JsonReader, Liberties, RecordSink, Selection, With};
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::{Dialect, Error, Result, RowForm, Tolerance, list, types};
+use howdah_write::{Charset, Envelope, Root};
+
+use crate::SideFile;
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 success, 1 bad data, 2 usage, 3 I/O, 4 a split cut a record.";
@@ -96,6 +99,56 @@ impl TableFlags {
             return Error::refusal("this dialect names its columns itself", "drop --header");
         }
         Ok(RowForm { dialect, header: self.header, types, partition_by: Vec::new() })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Documents")]
+pub struct DocumentFlags {
+    /// Make a whole document under this root. It may have attributes, and slashes nest:
+    /// 'Feed version="2"/Items'
+    #[arg(long, value_name = "TAG")]
+    pub root: Option<Root>,
+
+    /// Put the XML in this file first inside the outermost root
+    #[arg(long, value_name = "FILE")]
+    pub head: Option<PathBuf>,
+
+    /// Start a new document after so many nodes
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_records: Option<u64>,
+
+    /// Write the document in this encoding, such as iso-8859-1, with references for what that lacks
+    #[arg(long, value_name = "NAME")]
+    pub output_encoding: Option<Charset>,
+}
+
+impl DocumentFlags {
+    /// The first that was given, other than `--root`.
+    pub fn first_given(&self) -> Option<&'static str> {
+        let Self { head, max_records, output_encoding, .. } = self;
+        let flags = [
+            ("--head", head.is_some()),
+            ("--max-records", max_records.is_some()),
+            ("--output-encoding", output_encoding.is_some()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    /// `preset` is the root that serves without `--root`.
+    pub fn envelope(&self, preset: Option<Root>, head: &SideFile) -> Result<Option<Envelope>> {
+        let Some(mut root) = self.root.clone().or(preset) else {
+            let needs_root =
+                |flag| Error::refusal(format!("{flag} is for a whole document"), "add --root NAME");
+            return self.first_given().map_or(Ok(None), needs_root);
+        };
+        let charset = self.output_encoding.unwrap_or_default();
+        if let Some((name, file)) =
+            self.head.as_deref().and_then(|name| Some((name, head.path(name)?)))
+        {
+            root.read_head(file, name, charset)?;
+        }
+        Ok(Some(Envelope { root, charset }))
     }
 }
 
@@ -212,10 +265,6 @@ pub fn size(text: &str) -> std::result::Result<usize, String> {
 }
 
 fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
-    let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-    // Python's spellings, such as latin-1 and utf_8, are common.
-    let respelt = || find(&label.replace('_', "-")).or(find(&label.replace(['_', '-'], "")));
-    find(label)
-        .or_else(respelt)
+    howdah_record::encoding_named(label)
         .ok_or("use a name such as utf-8, windows-1252, iso-8859-2, utf-16le or shift_jis")
 }

@@ -5,10 +5,11 @@ use howdah_json::{JsonReader, Selection};
 use howdah_record::lines::TsvReader;
 use howdah_record::{Error, Format, Result};
 use howdah_write::{
-    Document, LineReader, NodeWriter, Root, RowNodes, Shape, SitemapFolder, Sitemaps,
+    Charset, Document, Envelope, Folder, LineReader, NodeWriter, Root, RowNodes, Shape, Site,
+    Treatments,
 };
 
-use crate::flags::{self, EXIT_CODES, InputFlags, NameFlags};
+use crate::flags::{self, DocumentFlags, EXIT_CODES, InputFlags, NameFlags};
 use crate::{Host, Setting, Stage, Tool, route};
 
 const EXAMPLES: &str = r#"Examples:
@@ -31,13 +32,9 @@ pub struct Flags {
     element: Option<String>,
 
     /// What a record is: lines without this, or in a job, rows after a stage that writes rows.
-    /// A key or column @name is an attribute, and #text is the text
+    /// A key or column @name is an attribute, #text is the text, and a/b nests
     #[arg(long, value_name = "FORMAT")]
     from: Option<Source>,
-
-    /// Make a whole document under this root, which may have attributes: 'add overwrite="false"'
-    #[arg(long, value_name = "TAG")]
-    root: Option<Root>,
 
     /// Write a document in a known format
     #[arg(long, value_name = "NAME")]
@@ -47,16 +44,27 @@ pub struct Flags {
     #[arg(long, value_name = "NAMES")]
     array: Vec<String>,
 
-    /// Write as many sitemaps as the limits need, and their index, into this folder
-    #[arg(long, value_name = "DIR", requires = "base_url", help_heading = "Sitemaps")]
+    /// The text of these elements is XML, as xml2json --raw keeps it. It is checked, and not escaped
+    #[arg(long, value_name = "NAMES")]
+    raw: Vec<String>,
+
+    /// Write the text of these elements as CDATA
+    #[arg(long, value_name = "NAMES")]
+    cdata: Vec<String>,
+
+    #[command(flatten)]
+    document: DocumentFlags,
+
+    /// Write as many documents as the limits need into this folder, and for sitemaps their index
+    #[arg(long, value_name = "DIR", help_heading = "Documents")]
     into: Option<PathBuf>,
 
-    /// The URL at which that folder will be served
-    #[arg(long, value_name = "URL", requires = "into", help_heading = "Sitemaps")]
+    /// The URL at which that folder of sitemaps will be served
+    #[arg(long, value_name = "URL", requires = "into", help_heading = "Documents")]
     base_url: Option<String>,
 
-    /// Replace files that exist
-    #[arg(long, requires = "into", help_heading = "Sitemaps")]
+    /// Replace the documents that an earlier run wrote there
+    #[arg(long, requires = "into", help_heading = "Documents")]
     overwrite: bool,
 
     #[command(flatten)]
@@ -108,30 +116,60 @@ fn preset_root(flags: &Flags) -> Option<&'static str> {
     }
 }
 
+fn sitemaps(flags: &Flags, folder: Option<Folder>, setting: &Setting) -> Result<Document> {
+    let DocumentFlags { root, head, output_encoding, max_records } = &flags.document;
+    let charset = Charset::default();
+    if root.is_some() || head.is_some() || output_encoding.is_some_and(|asked| asked != charset) {
+        return Error::refusal(
+            "a sitemap has its own root, and is in UTF-8",
+            "drop --root, --head and --output-encoding",
+        );
+    } else if folder.is_some() && flags.base_url.is_none() {
+        return Error::refusal("an index lists its sitemaps by their URLs", "add --base-url URL");
+    }
+    setting.require_client("--preset sitemap", "give it to the driver's --finish")?;
+    let site = Site::new(flags.base_url.as_deref())?;
+    Document::series(Envelope { root: Site::root(), charset }, *max_records, folder, Some(site))
+}
+
 fn document(flags: &Flags, setting: &Setting) -> Result<Document> {
-    if flags.preset == Some(Preset::Sitemap) {
-        if flags.root.is_some() {
-            return Err(Error::usage("a sitemap has its own root").advise("drop --root"));
+    let folder = flags.into.clone().map(|path| Folder::new(path, flags.overwrite));
+    let (own, preset) = (&flags.document, preset_root(flags).map(str::parse::<Root>).transpose()?);
+    let asked = own
+        .root
+        .as_ref()
+        .map(|_| "--root")
+        .or(own.first_given())
+        .or(folder.as_ref().map(|_| "--into"));
+    if let Some(flag) = asked.filter(|_| flags.preset != Some(Preset::Sitemap)) {
+        setting.require_everything(flag, "give it to the driver")?;
+    }
+    if own.max_records.is_some() && folder.is_none() {
+        return Error::refusal("--max-records writes several documents", "add --into DIR");
+    } else if flags.preset == Some(Preset::Sitemap) {
+        return sitemaps(flags, folder, setting);
+    } else if flags.base_url.is_some() {
+        return Err(Error::usage("--base-url is for --preset sitemap"));
+    } else if asked.is_none() && (setting.host == Host::Task || setting.root.is_some()) {
+        return Ok(Document::Nodes(
+            setting.root.as_deref().map(str::parse).transpose()?.or(preset),
+        ));
+    }
+    match (own.envelope(preset, &setting.side_file)?, folder) {
+        (None, None) => Ok(Document::Nodes(None)),
+        (None, _) => Error::refusal("--into is for whole documents", "add --root NAME"),
+        (Some(envelope), None) => {
+            setting.require_everything(
+                "--preset",
+                "let `howdah xml` run it, which adds the root once",
+            )?;
+            Document::whole(envelope)
         }
-        setting.require_client("--preset sitemap", "give it to the driver's --finish")?;
-        let folder = flags.into.clone().zip(flags.base_url.as_ref());
-        let folder = folder.map(|(path, url)| SitemapFolder::new(path, url, flags.overwrite));
-        return Ok(Document::Sitemaps(Box::new(Sitemaps::new(folder.transpose()?))));
+        (Some(envelope), folder) => {
+            setting.require_client("--into", "give it to the driver")?;
+            Document::series(envelope, own.max_records, folder, None)
+        }
     }
-    if flags.into.is_some() {
-        return Err(Error::usage("--into is for --preset sitemap"));
-    }
-    if let Some(root) = &flags.root {
-        setting.require_everything("--root", "give it to the driver")?;
-        return Ok(Document::Whole(root.clone()));
-    }
-    if setting.host == Host::Task || setting.root.is_some() {
-        let drivers_root = setting.root.as_deref().or(preset_root(flags));
-        return Ok(Document::Nodes(drivers_root.map(str::parse).transpose()?));
-    }
-    let Some(root) = preset_root(flags) else { return Ok(Document::Nodes(None)) };
-    setting.require_everything("--preset", "let `howdah xml` run it, which adds the root once")?;
-    root.parse().map(Document::Whole)
 }
 
 impl Tool for Flags {
@@ -153,7 +191,9 @@ impl Tool for Flags {
             _ if self.into.is_some() => (Format::Final, None),
             _ => (Format::Document, None),
         };
-        let writer = NodeWriter::new(shape(&self, from)?, document)?;
+        let [raw, cdata] =
+            [&self.raw, &self.cdata].map(|flag| flags::names(flag).unwrap_or_default());
+        let writer = NodeWriter::new(shape(&self, from)?, document, Treatments { raw, cdata })?;
         let input = self.input;
         let mut stage = match from {
             Source::Lines => {
@@ -173,7 +213,7 @@ impl Tool for Flags {
                 Stage::of_lines(Self::NAME, reader, format, input, setting)
             }
         }?;
-        stage.root = root;
+        (stage.root, stage.side_file) = (root, self.document.head);
         let takes_rows = self.from.is_none_or(|from| from == Source::Tsv) && !self.names.has_header;
         Ok(stage.heeding_first_rows(self.names.has_header).taking_known_rows(takes_rows))
     }

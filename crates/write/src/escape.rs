@@ -1,5 +1,6 @@
+use howdah_json::{raw, text};
 use howdah_record::{Error, Result};
-use howdah_scan::{Block, Hits};
+use howdah_scan::{Block, Hits, WIDTH};
 use howdah_xml::syntax;
 
 /// A node is held whole until it is known to be good, and may be many times its record's size.
@@ -51,13 +52,36 @@ fn write_checked(text: &[u8], quote: u8, out: &mut Vec<u8>) {
     );
 }
 
-pub fn write_element(name: &str, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    out.extend(format_tag("<", name));
-    write(text, false, out)?;
-    out.extend(format_tag("</", name));
+/// Like [`write`] for a scalar of valid JSON, whose UTF-8 is checked elsewhere.
+#[inline(always)]
+pub fn write_json(scalar: &[u8], in_attribute: bool, out: &mut Vec<u8>) -> Result<()> {
+    let body = raw::string_body(scalar).unwrap_or(scalar);
+    let needs_care = |block: Block| {
+        block.is(b'&') | block.is(b'<') | block.is(b'>') | block.is(b'\\') | block.is(0xEF)
+    };
+    if howdah_scan::any(body, needs_care) {
+        return write(&text::decode(body), in_attribute, out);
+    }
+    match body.len() {
+        len @ ..=WIDTH => Block::padded(body).append(len, out),
+        _ => out.extend_from_slice(body),
+    }
     Ok(())
 }
 
-pub fn format_tag(opener: &'static str, name: &str) -> impl Iterator<Item = u8> {
-    opener.bytes().chain(name.bytes()).chain(*b">")
+/// Writes text as CDATA. What a section cannot hold, or would break the line, stands between two.
+pub fn write_cdata(text: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    syntax::check_chars(str::from_utf8(text).map_err(|_| Error::not_utf8())?)?;
+    out.extend_from_slice(b"<![CDATA[");
+    for &byte in text {
+        match byte {
+            b'\n' => out.extend_from_slice(b"]]>&#10;<![CDATA["),
+            b'\r' => out.extend_from_slice(b"]]>&#13;<![CDATA["),
+            b'>' if out.ends_with(b"]]") => out.extend_from_slice(b"]]><![CDATA[>"),
+            _ => out.push(byte),
+        }
+        check_size(out)?;
+    }
+    out.extend_from_slice(b"]]>");
+    Ok(())
 }

@@ -1,51 +1,18 @@
-//! From a JSON value to a node, in the shape that `xml2json` reads back.
+//! From a JSON value to nodes, in the shape that `xml2json` reads back. Every shape and preset is
+//! written by this.
 
-use std::collections::HashSet;
+mod places;
 
 use bstr::ByteSlice;
-use howdah_json::{Outline, raw, text};
-use howdah_record::{Error, MOST_COLUMNS, Result, quote};
-use howdah_xml::syntax::check_name;
+use howdah_json::{Cursor, Previous, raw, text};
+use howdah_record::{Error, Result, check_utf8, quote};
+use places::{Form, Role};
+pub use places::{Places, Tag, Treatments};
 
-use crate::escape::{self, format_tag};
-use crate::{sitemap_url, solr};
+use crate::well_formed::{Bindings, Checker};
+use crate::{Charset, escape, markup};
 
-/// What a record becomes.
-#[derive(Clone, Debug)]
-pub enum Shape {
-    /// The content of an element of this name.
-    Element(String),
-    /// An object whose keys name the elements, as `xml2json` writes it.
-    Keyed,
-    /// With the element, `id` or `query`, for a value that has no key.
-    SolrDelete(String),
-    SolrAdd,
-    Sitemap,
-}
-
-impl Shape {
-    /// `prefixes` are those that the root declares, if there is a root to check against.
-    pub(crate) fn write(
-        &self,
-        record: &[u8],
-        prefixes: Option<&[String]>,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let outline = &Outline::of(record);
-        let mut writer = Writer { roots: prefixes, declared: HashSet::new(), outline, out };
-        match self {
-            Self::Element(name) => writer.repeated(name, record),
-            Self::Keyed if raw::members(record).count() == 1 => raw::members(record)
-                .try_for_each(|(name, value)| writer.repeated(utf8(&name)?, value)),
-            Self::Keyed => Err(Error::data(
-                "a record needs one key, its element's name; or name the element with --element",
-            )),
-            Self::SolrDelete(element) => solr::write_deletions(element, record, out),
-            Self::SolrAdd => solr::write_doc(record, out),
-            Self::Sitemap => sitemap_url::write(record, out),
-        }
-    }
-}
+const NIL: &[u8] = br#" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true">"#;
 
 pub fn utf8(name: &[u8]) -> Result<&str> {
     name.to_str().map_err(|_| Error::not_utf8())
@@ -79,108 +46,210 @@ pub fn single_text<'a>(
     }
 }
 
-struct Writer<'a> {
-    /// The prefixes that the root declares, and those that the open elements do.
-    roots: Option<&'a [String]>,
-    declared: HashSet<String>,
-    outline: &'a Outline,
-    out: &'a mut Vec<u8>,
+/// Writes the nodes of one record, each on a line of its own.
+pub struct Nodes<'a> {
+    pub places: &'a mut Places,
+    pub cursor: Cursor<'a>,
+    pub out: &'a mut Vec<u8>,
+    pub charset: Charset,
+    /// Counts the elements, in all records.
+    pub elements: &'a mut u64,
+    pub notes: Notes,
 }
 
-impl Writer<'_> {
-    fn repeated(&mut self, name: &str, value: &[u8]) -> Result<()> {
-        if !raw::is_array(value) {
-            return self.element(name, value);
+#[derive(Default)]
+pub struct Notes {
+    /// The attributes that came after some of their element's content, each with where it belongs.
+    late: Vec<(usize, Vec<u8>)>,
+    has_namespaces: bool,
+    /// Some name has a slash, so the record must be nested first.
+    pub has_paths: bool,
+    /// How many of the record's keys have named elements.
+    pub keys: usize,
+}
+
+impl Nodes<'_> {
+    /// `element` is the place of the record's element. Without one, its keys name the elements.
+    /// `bindings` are the root's, if there is a root to check against.
+    pub fn record(&mut self, element: Option<usize>, bindings: Option<&Bindings>) -> Result<()> {
+        let (start, mut previous) = (self.out.len(), Previous::default());
+        match element {
+            Some(place) => self.repeated(place, b"\n")?,
+            None => {
+                self.cursor.peek();
+                self.cursor.enter();
+                while let Some(place) = self.next_member(0, &mut previous)? {
+                    self.notes.keys += 1;
+                    self.repeated(place, b"\n")?;
+                }
+            }
         }
-        self.outline.elements(value).try_for_each(|element| self.element(name, element))
+        if !self.notes.late.is_empty() {
+            self.place_late_attributes(start);
+        }
+        check_utf8(&self.out[start..])?;
+        if self.notes.has_namespaces {
+            Checker::new(bindings).check_content(&self.out[start..], false)
+        } else {
+            Ok(())
+        }
     }
 
-    fn element(&mut self, name: &str, value: &[u8]) -> Result<()> {
-        if raw::is_array(value) {
-            return Err(Error::data(format!(
-                "{} is a list of lists, which XML has no form for",
-                quote(name)
-            )));
+    #[cold]
+    fn place_late_attributes(&mut self, start: usize) {
+        let (written, mut copied) = (self.out.split_off(start), 0);
+        self.notes.late.sort_by_key(|(at, _)| *at);
+        for (at, attribute) in &self.notes.late {
+            self.out.extend_from_slice(&written[copied..at - start]);
+            self.out.extend_from_slice(attribute);
+            copied = at - start;
         }
-        if raw::is_null(value) {
-            return Ok(());
-        }
-        let members: Vec<_> = self
-            .outline
-            .members(value)
-            .filter(|(_, value)| !raw::is_null(value))
-            .take(MOST_COLUMNS + 1)
-            .collect();
-        if members.len() > MOST_COLUMNS {
-            return Err(Error::usage(format!(
-                "an object past the limit of {MOST_COLUMNS} members"
-            )));
-        }
-        let declarations = members.iter().filter_map(|(key, _)| key.strip_prefix(b"@xmlns:"));
-        let mut own_prefixes: Vec<String> =
-            declarations.map(|it| it.to_str_lossy().into()).collect();
-        own_prefixes.retain(|prefix| self.declared.insert(prefix.clone()));
+        self.out.extend_from_slice(&written[copied..]);
+    }
 
-        self.check(name)?;
-        self.out.extend(b"<".iter().chain(name.as_bytes()));
-        let mut written = HashSet::new();
-        for (key, value) in &members {
-            let Some(attribute) = utf8(key)?.strip_prefix('@') else { continue };
-            self.check(attribute)?;
-            if !written.insert(attribute) {
-                return Err(Error::data(format!(
-                    "the attribute {} twice in one element",
-                    quote(attribute)
-                )));
-            }
-            self.out.extend(b" ".iter().chain(attribute.as_bytes()).chain(b"=\""));
-            escape::write(&single_text(attribute, value)?.unwrap_or_default(), true, self.out)?;
-            self.out.push(b'"');
-        }
-        self.out.push(b'>');
-
-        if !raw::is_object(value) {
-            escape::write(&text::of(value).unwrap_or_default(), false, self.out)?;
-        }
-        for (key, value) in &members {
-            match utf8(key)? {
-                "#text" => escape::write(
-                    &single_text("#text", value)?.unwrap_or_default(),
-                    false,
-                    self.out,
-                )?,
-                attribute if attribute.starts_with('@') => {}
-                child => self.repeated(child, value)?,
+    /// The place of the open object's next member that is not null.
+    #[inline(always)]
+    fn next_member(&mut self, parent: usize, previous: &mut Previous) -> Result<Option<usize>> {
+        while let Some((name, known)) =
+            self.places.all[parent].members.next(&mut self.cursor, previous)
+        {
+            if self.cursor.peek() == b'n' {
+                self.cursor.scalar();
+            } else if known.is_some() {
+                return Ok(known);
+            } else {
+                self.notes.has_paths |= name.text().contains(&b'/');
+                return self.places.add(parent, &name.text()).map(Some);
             }
         }
-        self.out.extend(format_tag("</", name));
-        own_prefixes.iter().for_each(|prefix| _ = self.declared.remove(prefix));
+        Ok(None)
+    }
+
+    /// Writes an element for the next value, or for each in it if that is a list.
+    #[inline(always)]
+    fn repeated<const N: usize>(&mut self, place: usize, after: &[u8; N]) -> Result<()> {
+        match self.cursor.peek() {
+            b'n' => _ = self.cursor.scalar(),
+            b'[' => {
+                self.cursor.enter();
+                while self.cursor.has_more() {
+                    self.element(place)?;
+                    self.out.extend_from_slice(after);
+                }
+            }
+            _ => self.element(place).map(|()| self.out.extend_from_slice(after))?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn element(&mut self, place: usize) -> Result<()> {
+        let own = &self.places.all[place];
+        self.notes.has_namespaces |= own.has_namespace;
+        own.tags[0].write(self.out);
+        match self.cursor.peek() {
+            b'{' => self.object(place)?,
+            b'[' => return Err(self.fault(place, "is a list of lists, which XML has no form for")),
+            // A null in a list keeps its place.
+            b'n' => {
+                self.cursor.scalar();
+                self.out.pop();
+                self.out.extend_from_slice(NIL);
+            }
+            _ => {
+                let scalar = self.cursor.scalar().raw;
+                self.text(place, scalar)?;
+            }
+        }
+        self.places.all[place].tags[1].write(self.out);
         escape::check_size(self.out)
     }
 
-    fn check(&self, name: &str) -> Result<()> {
-        let is_declared =
-            name.split_once(':').is_some_and(|(prefix, _)| self.declared.contains(prefix));
-        check_qualified_name(name, self.roots.filter(|_| !is_declared))
+    fn object(&mut self, place: usize) -> Result<()> {
+        *self.elements += 1;
+        let (number, mut previous, mut tag_end) =
+            (*self.elements, Previous::default(), self.out.len() - 1);
+        let (mut has_text, mut has_children) = (false, false);
+        self.cursor.enter();
+        while let Some(member) = self.next_member(place, &mut previous)? {
+            let before = self.out.len();
+            match self.places.all[member].role {
+                Role::Element => {
+                    self.repeated(member, b"")?;
+                    has_children |= self.out.len() > before;
+                }
+                Role::Text => {
+                    let scalar = self.single(member)?;
+                    has_text |= scalar != b"\"\"";
+                    self.text(place, scalar)?;
+                }
+                Role::Attribute if before == tag_end + 1 => {
+                    self.out.pop();
+                    self.attribute(member, number)?;
+                    tag_end = self.out.len();
+                    self.out.push(b'>');
+                }
+                Role::Attribute => {
+                    self.attribute(member, number)?;
+                    self.notes.late.push((tag_end, self.out.split_off(before)));
+                }
+            }
+        }
+        if has_text && has_children {
+            let advice = "keep its markup with --raw NAME in both xml2json and xmlwrap, or its text alone with xml2json --text";
+            return Err(self
+                .fault(place, "has both text and elements, whose order is lost")
+                .advise(advice));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn attribute(&mut self, place: usize, element: u64) -> Result<()> {
+        let (scalar, own) = (self.single(place)?, &mut self.places.all[place]);
+        if std::mem::replace(&mut own.holder, element) == element {
+            return Err(Error::data(format!(
+                "the attribute {} twice in one element",
+                quote(&own.name)
+            )));
+        }
+        self.notes.has_namespaces |= own.has_namespace;
+        own.tags[0].write(self.out);
+        escape::write_json(scalar, true, self.out).map(|()| self.out.push(b'"'))
+    }
+
+    #[inline(always)]
+    fn text(&mut self, element: usize, scalar: &[u8]) -> Result<()> {
+        match self.places.all[element].form {
+            Form::Escaped => escape::write_json(scalar, false, self.out),
+            Form::Cdata => escape::write_cdata(&text::of(scalar).unwrap_or_default(), self.out),
+            Form::Raw => {
+                let xml = text::of(scalar).unwrap_or_default();
+                self.notes.has_namespaces |= xml.contains(&b':');
+                let written =
+                    markup::write_content(utf8(&xml)?, true, None, self.charset, self.out);
+                written.map_err(|error| {
+                    error.about(format!("--raw {}", self.places.all[element].name))
+                })
+            }
+        }
+    }
+
+    #[cold]
+    fn fault(&self, place: usize, problem: &str) -> Error {
+        Error::data(format!("{} {problem}", quote(&self.places.all[place].name)))
     }
 }
 
-/// A parser that knows namespaces refuses a prefix that nothing declares.
-pub fn check_qualified_name(name: &str, prefixes: Option<&[String]>) -> Result<()> {
-    let rename = |error: Error| error.advise("rename it, as json2tsv -f NAME=SOURCE does");
-    let Some((prefix, local)) = name.split_once(':') else {
-        return check_name(name).map_err(rename);
-    };
-    if check_name(prefix).and(check_name(local)).is_err() || local.contains(':') {
-        return Err(rename(Error::data(format!("{} is not an XML name", quote(name)))));
+impl<'a> Nodes<'a> {
+    /// The next value, which must be a scalar or a list of at most one.
+    #[inline(always)]
+    fn single(&mut self, place: usize) -> Result<&'a [u8]> {
+        let value = self.cursor.value();
+        if !matches!(value[0], b'{' | b'[') {
+            return Ok(value);
+        }
+        single_text(&self.places.all[place].name, value)?;
+        Ok(raw::elements(value).find(|element| !raw::is_null(element)).unwrap_or(b"\"\""))
     }
-    if prefixes.is_none_or(|known| {
-        ["xml", "xmlns"].contains(&prefix) || known.iter().any(|known| known == prefix)
-    }) {
-        return Ok(());
-    }
-    Err(Error::data(format!(
-        "the prefix of {} is not declared; add xmlns:{prefix}=\"URI\" after the name in --root",
-        quote(name)
-    )))
 }

@@ -1,46 +1,169 @@
-//! Solr's update messages. Solr trims nothing, so no value is ever indented.
+//! Solr's update messages, each as the JSON of its elements. Solr trims nothing, so no value is
+//! ever indented.
 
-use howdah_json::raw;
+use bstr::ByteSlice;
+use howdah_json::{Outline, raw, text};
 use howdah_record::{Error, Result, quote};
 
-use crate::escape;
 use crate::node::{texts, utf8};
 
-pub fn write_deletions(default_element: &str, record: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let mut write = |element: &str, value| {
+const UPDATES: [&str; 6] = ["set", "add", "add-distinct", "remove", "removeregex", "inc"];
+/// Solr's own key for children that belong to no field.
+const CHILDREN: &[u8] = b"_childDocuments_";
+
+/// Writes an object whose members are the elements of a `delete`.
+pub fn deletions(default_element: &str, record: &[u8], json: &mut Vec<u8>) -> Result<()> {
+    let lone = (!raw::is_object(record)).then(|| (default_element.as_bytes().into(), record));
+    json.push(b'{');
+    for (name, value) in raw::members(record).chain(lone) {
+        let element = utf8(&name)?;
         if !["id", "query"].contains(&element) {
             return Err(Error::data(format!(
                 "Solr deletes by id or by query, not by {}",
                 quote(element)
             )));
         }
-        texts(element, value).try_for_each(|text| match text? {
-            text if text.is_empty() => Ok(()),
-            text => escape::write_element(element, &text, out),
-        })
-    };
-    if !raw::is_object(record) {
-        return write(default_element, record);
-    }
-    raw::members(record).try_for_each(|(name, value)| write(utf8(&name)?, value))
-}
-
-pub fn write_doc(record: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    if !raw::is_object(record) {
-        return Err(Error::data(
-            "a Solr document needs named fields; use --from json, or --from tsv with --columns",
-        ));
-    }
-    out.extend_from_slice(b"<doc>");
-    for (name, value) in raw::members(record) {
-        for text in texts(utf8(&name)?, value) {
-            out.extend_from_slice(b"<field name=\"");
-            escape::write(&name, true, out)?;
-            out.extend_from_slice(b"\">");
-            escape::write(&text?, false, out)?;
-            out.extend_from_slice(b"</field>");
+        for text in texts(element, value) {
+            if let Some(text) = Some(text?).filter(|text| !text.is_empty()) {
+                member(element, json);
+                text::write_string(&text, json);
+            }
         }
     }
-    out.extend_from_slice(b"</doc>");
+    json.push(b'}');
     Ok(())
+}
+
+/// Writes the content of a `doc`.
+pub fn document(record: &[u8], json: &mut Vec<u8>) -> Result<()> {
+    if !raw::is_object(record) {
+        let advice = "use --from json, or --from tsv with --columns";
+        return Err(Error::data("a Solr document needs named fields").advise(advice));
+    }
+    let key = raw::members(record).next().map(|(name, _)| name).unwrap_or_default();
+    Fields { outline: &Outline::of(record), key: &key, json }.document(record)
+}
+
+/// Starts a member of the open object. Its name may have come before, as an element's may.
+fn member(name: &str, json: &mut Vec<u8>) {
+    json.extend((json.last() != Some(&b'{')).then_some(b','));
+    json.extend([b"\"", name.as_bytes(), b"\":"].into_iter().flatten());
+}
+
+fn update_named(name: &[u8]) -> Option<&'static str> {
+    UPDATES.into_iter().find(|update| update.as_bytes() == name)
+}
+
+struct Fields<'a> {
+    outline: &'a Outline,
+    /// The record's first field, which may be the unique key if that is not `id`.
+    key: &'a [u8],
+    json: &'a mut Vec<u8>,
+}
+
+impl Fields<'_> {
+    fn document(&mut self, object: &[u8]) -> Result<()> {
+        let (mut is_update, mut updates) = (false, 0);
+        self.json.push(b'{');
+        for (name, value) in self.outline.members(object) {
+            let column = name
+                .rsplit_once_str("/")
+                .and_then(|(field, last)| Some((field, update_named(last)?)));
+            let inner = || {
+                self.outline.members(value).map(|(name, value)| Some((update_named(&name)?, value)))
+            };
+            let (name, changes) = match column {
+                Some((field, update)) => (field, vec![(update, value)]),
+                None => (&*name, inner().collect::<Option<Vec<_>>>().unwrap_or_default()),
+            };
+            if changes.is_empty() {
+                self.plain(name, value)?;
+            }
+            for (update, value) in changes {
+                (is_update, updates) = (true, updates + self.update(name, update, value)?);
+            }
+        }
+        self.json.push(b'}');
+        if is_update && updates == 0 {
+            return Err(Error::data(
+                "its updates are all empty, so Solr would take it for a whole new document",
+            ));
+        }
+        Ok(())
+    }
+
+    fn begin_field(&mut self, name: &[u8]) {
+        member("field", self.json);
+        self.json.extend_from_slice(b"{\"@name\":");
+        text::write_string(name, self.json);
+    }
+
+    /// `more` is further members, each after its comma.
+    fn field(&mut self, name: &[u8], more: &str, value: &[u8]) {
+        self.begin_field(name);
+        self.json.extend_from_slice(more.as_bytes());
+        self.json.extend_from_slice(b",\"#text\":");
+        self.json.extend_from_slice(value);
+        self.json.push(b'}');
+    }
+
+    fn elements<'v>(&self, value: &'v [u8]) -> Vec<&'v [u8]> {
+        let mut elements =
+            if raw::is_array(value) { self.outline.elements(value).collect() } else { vec![value] };
+        while elements.pop_if(|last| raw::is_null(last)).is_some() {}
+        elements
+    }
+
+    /// Gives how many fields it has written.
+    fn values(&mut self, name: &[u8], more: &str, values: &[&[u8]]) -> Result<usize> {
+        for value in values {
+            let problem = match value[0] {
+                b'n' => "has a null before other values, whose place Solr cannot keep",
+                b'{' | b'[' => "is nested, where Solr needs text",
+                _ => {
+                    self.field(name, more, value);
+                    continue;
+                }
+            };
+            return Err(Error::data(format!("{} {problem}", quote(name))));
+        }
+        Ok(values.len())
+    }
+
+    fn update(&mut self, name: &[u8], update: &str, value: &[u8]) -> Result<usize> {
+        let (values, more) = (self.elements(value), format!(",\"@update\":\"{update}\""));
+        if values.is_empty() && update == "set" {
+            self.field(name, &(more + ",\"@null\":true"), b"null");
+            return Ok(1);
+        }
+        self.values(name, &more, &values)
+    }
+
+    fn plain(&mut self, name: &[u8], value: &[u8]) -> Result<()> {
+        let values = self.elements(value);
+        if values.is_empty() || !values.iter().all(|value| raw::is_object(value)) {
+            return self.values(name, "", &values).map(drop);
+        }
+        if name != CHILDREN {
+            self.begin_field(name);
+        }
+        for child in values {
+            // A misspelt update would otherwise replace the whole document.
+            if !self
+                .outline
+                .members(child)
+                .any(|(field, _)| *field == *b"id" || *field == *self.key)
+            {
+                let advice = format!(
+                    "a child document needs an id, and an update one of {}",
+                    UPDATES.join(", ")
+                );
+                return Err(Error::data(format!("{} is nested", quote(name))).advise(advice));
+            }
+            member("doc", self.json);
+            self.document(child)?;
+        }
+        self.json.extend((name != CHILDREN).then_some(b'}'));
+        Ok(())
+    }
 }

@@ -1,54 +1,18 @@
 //! The three kinds of input. Lines and rows become JSON, so that one writer serves all.
 
 use bstr::ByteSlice;
-use howdah_json::{Record, RecordSink, raw, text};
+use howdah_json::{RecordSink, raw, text};
 use howdah_record::lines::{Refusal, RowSink, first_line};
 use howdah_record::{
-    Ahead, Error, Fault, Kind, Output, Reader, Result, Step, Stepped, columns, quote, trailing_tab,
-    tsv,
+    Ahead, Error, Fault, Finding, Output, Reader, Result, Step, Stepped, columns, quote,
+    trailing_tab, tsv,
 };
-use howdah_scan::{Block, copy_until};
+use howdah_scan::copy_until;
 use howdah_xml::syntax;
 use serde_json::Value;
 
-use crate::escape::{self, format_tag};
-use crate::node::check_qualified_name;
-use crate::{Document, Shape};
-
-pub struct NodeWriter {
-    shape: Shape,
-    document: Document,
-}
-
-impl NodeWriter {
-    pub fn new(shape: Shape, document: Document) -> Result<Self> {
-        if let Shape::Element(name) = &shape {
-            check_qualified_name(name, document.prefixes())
-                .map_err(|error| error.with_kind(Kind::Usage).about("--element"))?;
-        }
-        Ok(Self { shape, document })
-    }
-
-    fn write(&mut self, record: &[u8], out: &mut Output) -> Result<()> {
-        let start = out.bytes.len();
-        self.shape.write(record, self.document.prefixes(), &mut out.bytes)?;
-        self.document.end_node(start, out)
-    }
-}
-
-impl RecordSink for NodeWriter {
-    fn start(&mut self, out: &mut Output) -> Result<()> {
-        self.document.start(out)
-    }
-
-    fn record(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        self.write(record.text, out)
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.document.finish(out)
-    }
-}
+use crate::node::Tag;
+use crate::{NodeWriter, Shape, escape};
 
 pub struct LineReader {
     writer: NodeWriter,
@@ -61,36 +25,12 @@ pub struct LineReader {
     json: Vec<u8>,
 }
 
-struct Tag {
-    /// Padded, so that a short tag can be copied as one block.
-    bytes: Vec<u8>,
-    len: usize,
-}
-
-impl Tag {
-    fn new(tag: impl Iterator<Item = u8>) -> Self {
-        let mut bytes: Vec<_> = tag.collect();
-        let len = bytes.len();
-        bytes.resize(len.max(howdah_scan::WIDTH), 0);
-        Self { bytes, len }
-    }
-
-    #[inline(always)]
-    fn write(&self, out: &mut Vec<u8>) {
-        match Block::load(&self.bytes, 0) {
-            Some(block) if self.len <= howdah_scan::WIDTH => block.append(self.len, out),
-            _ => out.extend_from_slice(&self.bytes),
-        }
-    }
-}
-
 impl LineReader {
     pub fn new(writer: NodeWriter, is_assumed: bool) -> Self {
         let tags = match &writer.shape {
-            Shape::Element(name) | Shape::SolrDelete(name) => Some([
-                Tag::new(format_tag("<", name)),
-                Tag::new(format_tag("</", name).chain(*b"\n")),
-            ]),
+            Shape::Element(name) | Shape::SolrDelete(name) if writer.is_plain => {
+                Some([format!("<{name}>"), format!("</{name}>\n")].map(|tag| Tag::new(&tag)))
+            }
             _ => None,
         };
         Self { writer, tags, line_break: None, is_assumed, json: Vec::new() }
@@ -133,8 +73,11 @@ impl LineReader {
         let written = match &self.tags {
             _ if line.trim_ascii().is_empty() => return Ok(Step::Pass(len)),
             Some([start_tag, end_tag]) => {
+                let start = out.bytes.len();
                 start_tag.write(&mut out.bytes);
-                escape::write(line, false, &mut out.bytes).map(|()| end_tag.write(&mut out.bytes))
+                let written = escape::write(line, false, &mut out.bytes)
+                    .map(|()| end_tag.write(&mut out.bytes));
+                written.and_then(|()| self.writer.document.add(start, out))
             }
             None => {
                 self.json.clear();
@@ -170,6 +113,7 @@ impl Reader for LineReader {
         if self.line_break.is_some()
             && let Some(len) = self.plain_line(bytes, &mut out.bytes)
         {
+            self.writer.document.add(start, out)?;
             return Ok(Step::Record(len));
         }
         out.bytes.truncate(start);
@@ -182,6 +126,10 @@ impl Reader for LineReader {
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
         self.writer.finish(out)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        self.writer.findings()
     }
 }
 
@@ -286,5 +234,9 @@ impl RowSink for RowNodes {
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
         self.writer.finish(out)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        self.writer.findings()
     }
 }

@@ -21,7 +21,7 @@ mod tree;
 mod vector;
 
 pub use doctype::read_entities;
-pub use entities::Entities;
-pub use options::{Names, Options, Style, Type};
+pub use entities::{Entities, html_entity};
+pub use options::{Label, Names, Options, Style, Type, is_named};
 pub use reader::XmlReader;
 pub use record_path::RecordPath;
