@@ -12,7 +12,14 @@ const JAR_HOMES: [&str; 4] = [
     "/usr/hdp/current/hadoop-mapreduce-client",
     "/opt/cloudera/parcels/CDH/lib/hadoop-mapreduce",
 ];
-const JAR_FOLDERS: [&str; 3] = ["share/hadoop/tools/lib", "libexec/share/hadoop/tools/lib", ""];
+const JAR_FOLDERS: [&str; 4] =
+    ["share/hadoop/tools/lib", "libexec/share/hadoop/tools/lib", "tools/lib", ""];
+/// A JVM prints its own log and warnings on stdout, where they would pass for a file's bytes.
+const QUIET_JVM: &str =
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:+DisplayVMOutputToStderr -Xlog:disable";
+/// YARN may kill a container for the memory that its processes reserve, even if they never use it.
+const SMALL_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx128m -Xss512k \
+    -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=32m";
 
 pub struct Hadoop {
     /// The user's `-D` options, or `-conf` and the job's whole configuration.
@@ -70,6 +77,24 @@ pub(crate) fn in_utf8(program: PathBuf) -> Command {
     command
 }
 
+/// Gives Hadoop's JVM these options, after the user's own.
+pub fn add_client_options(command: &mut Command, options: &str) {
+    let users = env::var("HADOOP_CLIENT_OPTS").unwrap_or_default();
+    command.env("HADOOP_CLIENT_OPTS", format!("{users} {options}").trim_start());
+}
+
+/// Whether Hadoop reads each record of a split bzip2 file once, which it does from 3.3.5 on.
+pub fn splits_bzip2() -> bool {
+    let said =
+        program().ok().and_then(|program| Command::new(program).arg("version").output().ok());
+    said.and_then(|said| version(&String::from_utf8_lossy(&said.stdout))) >= Some(vec![3, 3, 5])
+}
+
+fn version(said: &str) -> Option<Vec<u32>> {
+    let numbers = said.lines().find_map(|line| line.strip_prefix("Hadoop "))?;
+    numbers.split(['.', '-']).take(3).map(|number| number.trim().parse().ok()).collect()
+}
+
 impl Hadoop {
     /// `settings` are the user's. A container on YARN has them in a file, with the cluster's own.
     pub fn new(settings: &[String], is_in_task: bool) -> Self {
@@ -88,7 +113,10 @@ impl Hadoop {
             // Without Kerberos, HDFS would otherwise take us for the NodeManager's user.
             let user = crate::task::setting("mapreduce.job.user.name");
             command.envs(user.map(|user| ("HADOOP_USER_NAME", user)));
-            command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx128m"]);
+            command.env("MALLOC_ARENA_MAX", "1").args(crate::task::jvm_properties());
+            command.args(SMALL_JVM.split_whitespace().chain(QUIET_JVM.split_whitespace()));
+        } else {
+            add_client_options(&mut command, QUIET_JVM);
         }
         command.arg(if self.is_in_task { "org.apache.hadoop.fs.FsShell" } else { "fs" });
         // A listing then gives its times in UTC.
@@ -96,10 +124,28 @@ impl Hadoop {
         Ok(command)
     }
 
+    /// Prints the key of a file that is in an encryption zone. `None` if there is no `hdfs` program.
+    pub fn describe_encryption(&self, uri: &str) -> Option<Command> {
+        let mut command =
+            in_utf8(find_program(program().ok()?.with_file_name("hdfs")).or(find_program("hdfs"))?);
+        command.arg("crypto").args(&self.options).args(["-getFileEncryptionInfo", "-path", uri]);
+        Some(command)
+    }
+
     pub fn kill(&self, application: &str) -> Result<Command> {
         let yarn = find_program(program()?.with_file_name("yarn")).unwrap_or("yarn".into());
         let mut command = Command::new(yarn);
         command.arg("application").args(&self.options).args(["-kill", application]);
         Ok(command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_vendor_s_version_counts_as_the_one_that_it_starts_with() {
+        assert_eq!(super::version("[gc] x\nHadoop 3.3.6-amzn-1\nSource"), Some(vec![3, 3, 6]));
+        assert_eq!(super::version("Hadoop 3.1.1.7.1.8.0-801"), Some(vec![3, 1, 1]));
+        assert_eq!(super::version("Hadoop Unknown"), None);
     }
 }

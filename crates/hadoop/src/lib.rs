@@ -6,5 +6,6 @@ pub mod counters;
 pub mod framing;
 pub mod installation;
 pub mod log;
+pub mod shuffle;
 pub mod streaming;
 pub mod task;

@@ -2,6 +2,14 @@
 
 use crate::counters::{Counters, GROUP};
 
+/// The client's log is read, so it gets a form of our own whatever the cluster's is.
+pub const SETTINGS: &str = "log4j.rootLogger=INFO,console
+log4j.appender.console=org.apache.log4j.ConsoleAppender
+log4j.appender.console.target=System.err
+log4j.appender.console.layout=org.apache.log4j.PatternLayout
+log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
+";
+
 /// The most telling first.
 const CLUES: [&str; 6] =
     ["Caused by: ", "Error: ", "Exception: ", "Error Launching job", "failed with state", "ERROR"];
@@ -9,6 +17,7 @@ const CLUES: [&str; 6] =
 /// The application that a line announces. Other lines may name other people's.
 pub fn submitted_application(line: &str) -> Option<&str> {
     let id = line.split_once("Submitted application ")?.1.trim();
+    id.strip_prefix("application_")?;
     id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_').then_some(id)
 }
 
@@ -17,13 +26,18 @@ pub fn progress(line: &str) -> Option<&str> {
 }
 
 pub fn shows_the_end(line: &str) -> bool {
-    line.contains("completed successfully") || line.contains("failed with state")
+    let after_id = line.rsplit_once("Job job_").and_then(|(_, rest)| rest.split_once(' '));
+    after_id.is_some_and(|(_, rest)| {
+        rest.starts_with("completed successfully") || rest.starts_with("failed with state")
+    })
 }
 
 /// Our group of the counters that the client prints when a job ends.
 pub fn counters(log: &str) -> Option<Counters> {
     // The local job runner also prints each task's own, before the job's.
-    let lines = log.rsplit_once(" Counters: ")?.1.lines();
+    let lines = log.lines().skip_while(|line| !shows_the_end(line));
+    let mut lines = lines.skip_while(|line| !line.contains("Counters: "));
+    lines.next()?;
     let ours = lines.skip_while(|line| line.strip_prefix('\t') != Some(GROUP)).skip(1);
     let sums = ours.map_while(|line| line.strip_prefix("\t\t")).filter_map(|line| {
         let (name, sum) = line.rsplit_once('=')?;
@@ -52,7 +66,7 @@ mod tests {
 
     #[test]
     fn the_job_s_counters_are_the_last_ones() {
-        let log = "t: Counters: 1\n\thowdah\n\t\ta=1\nJob: Counters: 3\n\tOther\n\t\ta=5\n\thowdah\n\t\ta=-1\n\tMore\n\t\tb=2";
+        let log = "t: Counters: 1\n\thowdah\n\t\ta=1\nJob job_1 completed successfully\nCounters: 3\n\tOther\n\t\ta=5\n\thowdah\n\t\ta=-1\n\tMore\n\t\tb=2";
         let counters = counters(log).unwrap();
         assert_eq!((counters.get("a"), counters.get("b")), (u64::MAX, 0));
     }

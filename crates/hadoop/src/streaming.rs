@@ -17,12 +17,24 @@ pub(crate) const PARTITIONER: &str = "org.apache.hadoop.mapred.lib.KeyFieldBased
 pub(crate) const PARTITIONER_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
 
 /// The JVM's cost for each read and write is most of a job's.
-const TUNING: [&str; 3] = [
+const TUNING: [&str; 4] = [
+    // The task, and the JVM with which that reaches files, share the container with this heap.
+    "mapreduce.job.heap.memory-mb.ratio=0.5",
     "io.file.buffer.size=1048576",
     "mapreduce.client.completion.pollinterval=200",
     "mapreduce.client.progressmonitor.pollinterval=200",
 ];
-const FIXED: [&str; 3] = [
+/// A cluster's `final` settings beat these too. The audit then finds what has gone wrong.
+const FIXED: [&str; 10] = [
+    "stream.non.zero.exit.is.failure=true",
+    "mapreduce.map.failures.maxpercent=0",
+    "mapreduce.reduce.failures.maxpercent=0",
+    "mapreduce.map.skip.maxrecords=0",
+    "mapreduce.reduce.skip.maxgroups=0",
+    // A direct committer would leave out the files that tasks write themselves.
+    "mapred.output.committer.class=org.apache.hadoop.mapred.FileOutputCommitter",
+    // The driver marks a result, once that is whole.
+    "mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
     // A long list of inputs would overflow a task's environment.
     "stream.jobconf.truncate.limit=20000",
     "mapreduce.output.fileoutputformat.compress=false",
@@ -32,13 +44,14 @@ const FIXED: [&str; 3] = [
 const LONGEST_CHUNK: u64 = 64 << 20;
 const TASK: &str = "ship/bin/howdah-job task ship";
 
+/// Hadoop takes these for a pattern in any path that it is given.
+pub const GLOB_SIGNS: &str = ",*?[]{}\\";
+
 pub struct Job {
     pub reading: Reading,
     /// How many reducers, and how many fields the key has.
     pub shuffle: Option<(u64, usize)>,
     pub output: String,
-    /// The tasks write their parts themselves, so Hadoop must not make empty ones.
-    pub has_own_parts: bool,
 }
 
 /// What a mapper is sent.
@@ -83,7 +96,6 @@ impl Job {
         }
         let defaults = TUNING.into_iter().chain(defaults.iter().map(String::as_str));
         let mut command = in_utf8(program()?);
-        command.env("HADOOP_ROOT_LOGGER", "INFO,console");
         command.arg("jar").arg(streaming_jar()?).arg("-files").arg(shipped);
         command.args(defaults.flat_map(|setting| ["-D", setting])).args(&hadoop.options);
         command.args(fixed.iter().flat_map(|setting| ["-D", setting]));
@@ -100,8 +112,8 @@ impl Job {
             command.args(["-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat"]);
         }
         command.args(inputs.iter().flat_map(|uri| ["-input".into(), escape_glob(uri)]));
-        command.args(["-mapper", mapper, "-output", &self.output]);
-        command.args(self.has_own_parts.then_some("-lazyOutput"));
+        // A task may write its part itself, so Hadoop must not make an empty one.
+        command.args(["-mapper", mapper, "-output", &self.output, "-lazyOutput"]);
         Ok(command)
     }
 }

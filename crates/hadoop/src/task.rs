@@ -30,6 +30,22 @@ pub fn required_setting(name: &str) -> Result<String> {
     setting(name).ok_or_else(|| Error::usage(format!("Hadoop did not pass the setting {name}")))
 }
 
+/// Whether Hadoop would compress what the task prints, although the job has told it not to.
+pub fn compresses_output() -> bool {
+    setting("mapreduce.output.fileoutputformat.compress")
+        .is_some_and(|it| it.trim().eq_ignore_ascii_case("true"))
+}
+
+/// The system properties that the task's own JVM was given, such as where Kerberos is configured.
+pub(crate) fn jvm_properties() -> Vec<String> {
+    let kind = if is_reducer() { "reduce" } else { "map" };
+    let own =
+        [format!("mapreduce.admin.{kind}.child.java.opts"), format!("mapreduce.{kind}.java.opts")];
+    let names = ["HADOOP_OPTS", "HADOOP_CLIENT_OPTS", "mapred.child.java.opts", &own[0], &own[1]];
+    let options = names.map(|name| setting(name).unwrap_or_default()).join(" ");
+    options.split_whitespace().filter(|word| word.starts_with("-D")).map(String::from).collect()
+}
+
 /// How many times a failing map task is run.
 pub fn attempts_allowed() -> u64 {
     let is_local_runner = setting("mapreduce.framework.name").is_none_or(|name| name == "local");

@@ -33,6 +33,8 @@ pub struct Report {
     /// For the manifest.
     pub parts: Vec<Part>,
     pub inputs: Vec<(usize, FileTally)>,
+    /// Of its parts, where its counters will be lost.
+    pub uncounted_bytes: u64,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -115,6 +117,22 @@ pub fn fall_back(map: &mut Phase, files: &[usize], reason: &str) -> Option<Verdi
     Some(Verdict::Replanned)
 }
 
+/// For what has gone missing, or has changed, between our tasks and us.
+pub fn mismatch(problem: String) -> Error {
+    let advice = "a setting of the cluster's may forgive failed tasks, or commit, compress or shuffle otherwise";
+    Error::new(Kind::Io, problem).advise(advice)
+}
+
+/// Checks the sizes of the result's parts against what the tasks wrote.
+pub fn check_parts(summary: &Summary, sizes: impl Iterator<Item = u64>) -> Result<()> {
+    match (summary.part_bytes, sizes.sum::<u64>()) {
+        (written, found) if written == found => Ok(()),
+        (written, found) => {
+            Err(mismatch(format!("the tasks wrote {written} bytes, but the parts hold {found}")))
+        }
+    }
+}
+
 /// The totals of a job.
 #[derive(Default)]
 pub struct Summary {
@@ -125,6 +143,8 @@ pub struct Summary {
     pub matching: Matching,
     /// For each map, by the index of the file.
     pub inputs: BTreeMap<String, Vec<FileTally>>,
+    /// How many bytes Hadoop's tasks have written to the parts of the result.
+    pub part_bytes: u64,
     /// Local files.
     pub rejects: Vec<PathBuf>,
     /// How many files and members of archives the last map read, about.

@@ -4,10 +4,12 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use bstr::ByteSlice;
+use howdah_hadoop::installation::add_client_options;
 use howdah_hadoop::log;
 use howdah_hadoop::streaming::Job;
 use howdah_record::{Error, Kind, Result, one_line};
 
+use crate::cluster_task::MUTE_TASK;
 use crate::{Phase, Run, janitor, say};
 
 /// The client's log, and why the job failed if it did.
@@ -31,10 +33,13 @@ pub fn run(run: &Run, job: &Job, number: usize, phases: [Option<&Phase>; 2]) -> 
     // The client's own files stay in the scratch folder. The local job runner also links the
     // shipped folder into the current one.
     std::fs::create_dir_all(&folder)?;
-    if let Some(folder) = folder.to_str().filter(|folder| !folder.contains(char::is_whitespace)) {
-        let users = std::env::var("HADOOP_CLIENT_OPTS").unwrap_or_default();
-        command.env("HADOOP_CLIENT_OPTS", format!("-Djava.io.tmpdir={folder} {users}"));
-    }
+    std::fs::write(folder.join("log4j.properties"), log::SETTINGS)?;
+    let own = folder.to_str().filter(|folder| !folder.contains(char::is_whitespace));
+    let temporary = own.map(|folder| format!(" -Djava.io.tmpdir={folder}")).unwrap_or_default();
+    add_client_options(
+        &mut command,
+        &format!("-Dlog4j.configuration=file:log4j.properties{temporary}"),
+    );
     let (output, into_output) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(into_output.try_clone()?).stderr(into_output);
     let mut client = command.current_dir(folder).spawn().map_err(Error::io("hadoop"))?;
@@ -59,6 +64,12 @@ pub fn run(run: &Run, job: &Job, number: usize, phases: [Option<&Phase>; 2]) -> 
         text = text + &line + "\n";
     }
     let failure = Error::new(Kind::Io, log::cause(&text)).about("Hadoop failed").advise(advice);
+    let failure = match text.contains(&format!("subprocess failed with code {MUTE_TASK}")) {
+        true => failure.advise(
+            "a task could not report to the job's folder, so check that tasks may write there",
+        ),
+        false => failure,
+    };
     let failure = (!client.wait()?.success()).then_some(failure);
     if failure.is_none() && log::counters(&text).is_none() {
         return Error::refusal("Hadoop printed no counters to audit", "let its client log at INFO");

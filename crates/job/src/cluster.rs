@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::log;
@@ -10,7 +10,9 @@ use howdah_hadoop::streaming::{Job, Reading};
 use howdah_record::codec::Codec;
 use howdah_record::{Account, Error, Format, Kind, Result};
 
-use crate::cluster_task::{ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, REPORTS};
+use crate::cluster_task::{
+    ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, GOT, PART_BYTES, REPORTS, SENT,
+};
 use crate::staging::Outbox;
 use crate::storage::FILES_A_COMMAND;
 use crate::{
@@ -26,6 +28,8 @@ struct Cluster<'a> {
     plan: &'a Plan,
     /// The run's scratch folder, as Hadoop sees it.
     staging: Location,
+    /// The lines that are on their way to the next reduce: their number, and the sum of their hashes.
+    in_shuffle: (u64, u64),
 }
 
 /// A Hadoop job's map and its reduce. With no map, the mapper only copies.
@@ -37,6 +41,7 @@ pub type Output = (Location, Vec<Part>);
 /// A Hadoop job that has run.
 struct Outcome {
     output: Location,
+    report_folder: Location,
     log: String,
     counters: Counters,
     /// Of the attempts that succeeded.
@@ -49,7 +54,7 @@ struct Outcome {
 pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
     let staging = run.staging.clone().map_or_else(|| staging::prepare(run, plan), Ok)?;
     run.staging = Some(staging.clone());
-    let mut cluster = Cluster { staging, run, plan };
+    let mut cluster = Cluster { staging, run, plan, in_shuffle: (0, 0) };
     let (mut outputs, mut reduces) = (Vec::new(), &plan.reduces[..]);
     for map in &plan.maps {
         let (folders, has_shared) = cluster.map(map.clone())?;
@@ -124,7 +129,7 @@ impl Cluster<'_> {
         self.run.jobs += 1;
         let (run, folder) = (&*self.run, self.staging.join(&format!("job-{}", self.run.jobs)));
         // Under this name, the output can be published by one move that fails if the name is taken.
-        let (output, reports) = (folder.join(&run.script.timestamp), folder.join(REPORTS));
+        let (output, report_folder) = (folder.join(&run.script.timestamp), folder.join(REPORTS));
         let [map, reduce] = phases.map(Option::<&Phase>::cloned);
         let last_reduce = self.plan.reduces.last().map(|last| &last.name);
         let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
@@ -137,7 +142,9 @@ impl Cluster<'_> {
             map.iter().flat_map(|map| files.iter().map(|&index| (index, &map.inputs[index])));
         let split_files = inputs.filter(|(_, file)| file.split.is_some());
         let split_files = split_files.map(|(index, file)| (index, file.clone())).collect();
+        let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
         let assignment = Assignment {
+            shuffle,
             map,
             reduce,
             split_files,
@@ -149,17 +156,17 @@ impl Cluster<'_> {
             settings,
         };
         fs::write(run.shipped.join(ASSIGNMENT_FILE), serde_json::to_vec(&assignment)?)?;
-        let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
-        let has_own_parts = assignment.has_own_parts();
-        let job = Job { reading, shuffle, output: output.uri(), has_own_parts };
+        let job = Job { reading, shuffle, output: output.uri() };
         let (log, failure) = client::run(run, &job, self.run.jobs, phases)?;
 
         let counters = log::counters(&log).unwrap_or_default();
         let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());
         // Hadoop drops the counters of a reducer that had no input, but not its part.
+        let is_idle_heard =
+            is_itemised || shuffle.is_some() && is_result && assignment.has_own_parts();
         let may_have_reports =
-            has_failed || expected > 0 || is_itemised && !run.options.engine.dry_run;
-        let mut reports = fetch_reports(run, Some(&reports).filter(|_| may_have_reports));
+            has_failed || expected > 0 || is_idle_heard && !run.options.engine.dry_run;
+        let mut reports = fetch_reports(run, Some(&report_folder).filter(|_| may_have_reports));
         let failed = reports.extract_if(.., |report| report.failed_attempt.is_some());
         let last_failed = failed.max_by_key(|report| report.failed_attempt).filter(|_| has_failed);
         last_failed.and_then(|report| report.problem).map_or(Ok(()), Err)?;
@@ -167,7 +174,7 @@ impl Cluster<'_> {
             return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
         }
         audit::count_pieces(&mut reports);
-        Ok(Outcome { output, log, counters, reports, has_rejects: false, failure })
+        Ok(Outcome { output, report_folder, log, counters, reports, has_rejects: false, failure })
     }
 
     /// How many reducers the phase has, and how many fields its key.
@@ -178,19 +185,75 @@ impl Cluster<'_> {
         Some((chosen.unwrap_or((gigabytes + 1).min(256)), key_fields))
     }
 
+    /// A reduce must have got just the lines that the phases before it sent.
+    fn check_shuffle(
+        &mut self,
+        phase: &Phase,
+        jobs: &[Outcome],
+        accounts: &[Vec<Account>],
+    ) -> Result<()> {
+        let sum = |end| {
+            jobs.iter()
+                .map(|job| job.counters.get(&format!("{} {end}", phase.name)))
+                .fold(0, u64::wrapping_add)
+        };
+        if phase.inputs.is_empty() {
+            let ((sent, sent_sum), got) =
+                (std::mem::take(&mut self.in_shuffle), accounts[0][0].tally.read());
+            if (sent, sent_sum) != (got, sum(GOT)) {
+                let other = if sent == got { " other ones" } else { "" };
+                return Err(audit::mismatch(format!(
+                    "{sent} rows went into the shuffle, and {got}{other} came out"
+                )));
+            }
+        }
+        let written = accounts.iter().filter_map(|job| job.last()).map(|last| last.tally.written);
+        self.in_shuffle =
+            (self.in_shuffle.0 + written.sum::<u64>(), self.in_shuffle.1.wrapping_add(sum(SENT)));
+        Ok(())
+    }
+
+    /// Why a task failed, in jobs that Hadoop has called a success.
+    fn forgiven_failure(&self, jobs: &[Outcome]) -> Option<Error> {
+        let reports = Vec::from_iter(
+            jobs.iter().flat_map(|job| fetch_reports(self.run, Some(&job.report_folder))),
+        );
+        reports.into_iter().max_by_key(|report| report.failed_attempt)?.problem
+    }
+
     /// Judges phases whose jobs have all run, and takes their rejects out of the output.
     fn conclude(&mut self, phases: Phases, mut jobs: Vec<Outcome>) -> Result<Vec<Output>> {
         jobs.iter().find_map(|job| job.failure.clone()).map_or(Ok(()), Err)?;
-        for phase in phases.into_iter().flatten().filter(|_| !self.run.options.engine.dry_run) {
-            let accounts = jobs.iter_mut().map(|job| job.accounts(phase)).collect::<Result<_>>()?;
+        let skipped_before = self.run.summary.tally.skipped;
+        let is_real = !self.run.options.engine.dry_run;
+        for phase in phases.into_iter().flatten().filter(|_| is_real) {
+            let accounts: Vec<_> =
+                jobs.iter_mut().map(|job| job.accounts(phase)).collect::<Result<_>>()?;
+            self.check_shuffle(phase, &jobs, &accounts)
+                .map_err(|error| self.forgiven_failure(&jobs).unwrap_or(error))?;
             self.run.summary.add(phase, accounts)?;
         }
+        let mut rejects = 0;
         for job in &jobs {
-            if job.has_rejects {
-                let rejects = staging::take_rejects(self.run, &job.output)?;
-                self.run.summary.rejects.extend(rejects);
+            for file in job
+                .has_rejects
+                .then(|| staging::take_rejects(self.run, &job.output))
+                .transpose()?
+                .into_iter()
+                .flatten()
+            {
+                rejects += BufReader::new(File::open(&file)?).split(b'\n').count() as u64;
+                self.run.summary.rejects.push(file);
             }
+            let uncounted = job.reports.iter().map(|report| report.uncounted_bytes);
+            self.run.summary.part_bytes += job.counters.get(PART_BYTES) + uncounted.sum::<u64>();
             self.run.summary.shuffled_bytes += log::shuffled_bytes(&job.log);
+        }
+        let skipped = self.run.summary.tally.skipped - skipped_before;
+        if rejects != skipped {
+            return Err(audit::mismatch(format!(
+                "the tasks skipped {skipped} records, but left {rejects} rejects"
+            )));
         }
         let parts =
             |reports: Vec<Report>| reports.into_iter().flat_map(|report| report.parts).collect();

@@ -1,12 +1,14 @@
 //! What Hadoop starts as the mapper or the reducer.
 
 use std::fs;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use howdah_hadoop::counters::Counters;
 use howdah_hadoop::framing::{Coverage, Unframer};
 use howdah_hadoop::installation::Hadoop;
+use howdah_hadoop::shuffle::{Lines, Share};
 use howdah_hadoop::streaming::split_uri;
 use howdah_hadoop::task::{self as hadoop, numeric_setting, required_setting};
 use howdah_record::codec::{Codec, bzip2_blocks::last_block};
@@ -25,6 +27,12 @@ pub const ASSIGNMENT_FILE: &str = "assignment.json";
 /// Counters besides the stages' own.
 pub const COVERAGE: &str = "coverage";
 pub const REPORTS: &str = "reports";
+pub const PART_BYTES: &str = "part bytes";
+/// After a phase's name: the sums of the lines that it sent into a shuffle, and got from one.
+pub const SENT: &str = "sent";
+pub const GOT: &str = "got";
+/// The exit code of a task that could not say what had gone wrong.
+pub const MUTE_TASK: i32 = 5;
 
 /// What the tasks of one Hadoop job are to do.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +45,8 @@ pub struct Assignment {
     /// Which of the map's jobs this is, from 0.
     pub pass: usize,
     pub feeds_another_job: bool,
+    /// How many reducers there are, and how many fields a key has.
+    pub shuffle: Option<(u64, usize)>,
     /// What the names of its parts start with.
     pub part_prefix: String,
     /// The client needs to hear of each part and each input file.
@@ -71,6 +81,19 @@ impl Assignment {
     }
 }
 
+/// Adds up the bytes that pass through it.
+struct Counted<'a>(Sink<'a>, &'a AtomicU64);
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&len| _ = self.1.fetch_add(len as u64, Relaxed))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 struct Attempt<'a> {
     phase: &'a Phase,
     storage: &'a Storage,
@@ -100,11 +123,16 @@ pub fn run(shipped: &Path) -> Result<()> {
     let has_findings = report.findings.iter().any(|found| !found.is_empty())
         || report.matching != Matching::default()
         || !report.parts.is_empty()
-        || !report.inputs.is_empty();
+        || !report.inputs.is_empty()
+        || report.uncounted_bytes > 0;
     if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
-        file.append(&serde_json::to_vec(&report)?)?;
-        file.close().map(|()| counters.add(REPORTS, 1))?;
+        let appended = file.append(&serde_json::to_vec(&report)?);
+        if let Err(unsaid) = appended.map_err(Error::from).and_then(|()| file.close()) {
+            result.err().into_iter().chain([unsaid]).for_each(|error| eprintln!("howdah: {error}"));
+            std::process::exit(MUTE_TASK);
+        }
+        counters.add(REPORTS, 1);
     }
     result.map(|()| counters.0.iter().for_each(|(name, &amount)| hadoop::count(name, amount)))
 }
@@ -122,23 +150,37 @@ impl Attempt<'_> {
         let (partitions, is_last) = (PartitionFolder::new(&folder)?, phase.name == job.last().name);
         // Hadoop drops one byte order mark from a file that it reads, which must not be data.
         let start = if job.feeds_another_job { BOM } else { b"" };
+        let (bytes, is_own) =
+            (AtomicU64::new(0), is_last && (job.has_own_parts() || hadoop::compresses_output()));
         let create = |partition: &str, _| -> Result<Sink> {
-            Ok(match partition {
-                "" if is_last && job.has_own_parts() => {
-                    Box::new(part.append(start).map(|()| &part)?)
-                }
+            let file: Sink = match partition {
+                "" if is_own => Box::new(part.append(start).map(|()| &part)?),
                 "" => Box::new(howdah_tools::stdout()?),
                 _ => Box::new(partitions.create(partition, &name)?),
-            })
+            };
+            Ok(Box::new(Counted(file, &bytes)))
         };
+        let (is_result, mut sent) = (is_last && !job.feeds_another_job, 0);
         let supply = Box::new(|intake: &mut Intake| self.supply(job, intake));
         let ran = parts::write(phase, &create, |sink| {
+            let sink = if is_result { sink } else { Box::new(Lines::new(sink, &mut sent, None)) };
             Task { phase, shipped, rejects: &rejects }.run(supply, sink)
         });
         match ran.map_err(|problem| task::blame(problem, &self.files)) {
             Ok((accounts, mut parts)) => {
                 parts.iter_mut().for_each(|part| part.path += &name);
-                parts.retain(|_| job.is_itemised && is_last && !job.feeds_another_job);
+                let bytes = if is_result { bytes.load(Relaxed) } else { 0 };
+                // Hadoop makes no part of nothing, but a result should have at least one.
+                let has_part = is_own
+                    || bytes > 0
+                    || is_result && task == 0 && part.append(b"").map(|()| true)?;
+                parts.retain(|_| job.is_itemised && is_result && has_part);
+                self.counters.add(&format!("{} {SENT}", phase.name), sent);
+                // Hadoop drops the counters of a reducer that had no input, but not its part.
+                match hadoop::is_reducer() && accounts[0].tally.read() == 0 {
+                    true => self.report.uncounted_bytes = bytes,
+                    false => self.counters.add(PART_BYTES, bytes),
+                }
                 self.report.parts = parts;
                 self.note(job, accounts);
             }
@@ -178,7 +220,14 @@ impl Attempt<'_> {
     fn supply(&mut self, job: &Assignment, intake: &mut Intake) -> Result<Account> {
         let (phase, progress) = (self.phase, Progress::of_tool(&self.phase.name, true));
         if job.map.is_none() || hadoop::is_reducer() {
-            return task::stream(&phase.name, progress.watch(io::stdin().lock()))(intake);
+            let share =
+                |(reducers, key_fields)| Share { key_fields, reducer: self.report.task, reducers };
+            let mut got = 0;
+            let lines =
+                Lines::new(progress.watch(io::stdin().lock()), &mut got, job.shuffle.map(share));
+            let account = task::stream(&phase.name, lines)(intake);
+            self.counters.add(&format!("{} {GOT}", phase.name), got);
+            return account;
         } else if !job.split_files.is_empty() {
             let (index, file) = find_file(job, &required_setting("mapreduce.map.input.file")?)?;
             return self.read_split(*index, file, &progress, intake);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use howdah_hadoop::streaming::split_uri;
+use howdah_hadoop::streaming::{GLOB_SIGNS, split_uri};
 use howdah_record::files::{Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Kind, Result};
 
@@ -36,7 +36,7 @@ impl Destination {
         let flag = if options.into.is_some() { "--into" } else { "--output" };
         let refuse = |problem| Err(Error::usage(problem).about(flag));
         match &folder {
-            Some(Location::Remote(uri)) if uri.contains(|c| ",*?[]{}\\".contains(c)) => {
+            Some(Location::Remote(uri)) if uri.contains(|c| GLOB_SIGNS.contains(c)) => {
                 return refuse("Hadoop would take , * ? [ ] { } and \\ in it for a pattern");
             }
             Some(Location::Local(path)) if !nearest_existing(path).is_dir() => {

@@ -11,6 +11,8 @@ use crate::parts::PART_PREFIX;
 use crate::survey::Survey;
 use crate::{Location, Manifest, Part, Parts, Plan, Run, merge, staging, tables};
 
+const SUCCESS: &str = "_SUCCESS";
+
 /// In a table, the parts of different runs must differ in name.
 pub fn part_prefix(run: &Run) -> String {
     let stamp = run.destination.table.as_ref().map(|_| format!("{}-", run.script.timestamp));
@@ -90,7 +92,7 @@ pub fn describe(folder: &Path, manifest: &Manifest, rejects: &[&Path]) -> Result
         merge::copy_all(rejects.iter().copied(), &folder.join(REJECTS_FILE))?;
     }
     manifest.write(&folder.join(MANIFEST_FILE))?;
-    fs::write(folder.join("_SUCCESS"), "").map_err(Error::writing)
+    fs::write(folder.join(SUCCESS), "").map_err(Error::writing)
 }
 
 /// A move fails if a folder of that name holds anything, so two runs cannot share one.
@@ -112,12 +114,19 @@ fn publish_run(
         }
     };
     let staged = match parts {
-        Parts::Remote(staged, _) => staged,
+        Parts::Remote(staged, _) => staging::bring_near(run, staged, output)?,
         Parts::Local(_) => staging::beside_output(run, output)?.join(timestamp).uri(),
     };
+    // An object store moves a folder file by file, and the mark would come before the parts.
+    let is_marked_last = !output.starts_with("hdfs:");
+    if is_marked_last {
+        fs::remove_file(local.join(SUCCESS))?;
+    }
     run.storage.upload(&local, &Location::parse(&staged))?;
     if !staged.starts_with(&Location::parse(output).join("").uri()) {
         run.storage.fs(&["-mkdir", "-p", output])?;
     }
-    run.storage.fs(&["-mv", &staged, output]).map(drop)
+    run.storage.fs(&["-mv", &staged, output])?;
+    let mark = Location::parse(output).join(timestamp).join(SUCCESS);
+    run.storage.on_each(&["-touchz"], Some(mark).filter(|_| is_marked_last).as_slice(), &[])
 }

@@ -151,5 +151,6 @@ fn gap(before: &[u8]) -> &[u8] {
 fn is_safe(marker: &[u8]) -> bool {
     let overlaps_itself = (1..marker.len()).any(|len| marker.ends_with(&marker[..len]));
     let is_printable = marker.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
-    is_printable && !overlaps_itself && !marker.contains_str("${")
+    // Hadoop 2.10 and 3.3 strip a quote from the end of an option.
+    is_printable && !overlaps_itself && !marker.contains_str("${") && !marker.ends_with(b"\"")
 }

@@ -130,6 +130,10 @@ impl Listing {
     fn add_remote(&mut self, uri: &str, storage: &Storage, files: &mut Files) -> Result<()> {
         let advice = "check the path, and that HADOOP_CONF_DIR has the cluster's settings";
         let advise = |why: Error| if why.kind == Kind::Io { why.advise(advice) } else { why };
+        if split_uri(uri).1.contains(':') {
+            let problem = format!("Hadoop cannot be given {uri}, whose path has a colon");
+            return Error::refusal(problem, "name a folder round it, and pick files with --only");
+        }
         let pattern = Pattern::parse(split_uri(uri).1.as_ref())?;
         let listed = match self.may_be_empty && pattern.has_wildcards() {
             true => storage.list_if_there(uri),
@@ -204,7 +208,9 @@ fn drop_repeats(files: &mut Files) {
 
 /// The remote files of the latest minute, if that is just now.
 fn freshest(files: &[InputFile]) -> Vec<InputFile> {
-    let remote = || files.iter().filter(|file| file.location().is_remote());
+    let remote = || {
+        files.iter().filter(|file| file.location().is_remote() && file.nameable_folder().is_none())
+    };
     let is_recent = |&second: &u64| {
         SystemTime::UNIX_EPOCH + Duration::from_secs(second) + JUST_NOW > SystemTime::now()
     };

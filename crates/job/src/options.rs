@@ -6,9 +6,12 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use howdah_hadoop::streaming::GLOB_SIGNS;
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::codec::Codec;
 use howdah_tools::flags::{self, BadRecordFlags, DocumentFlags, EXIT_CODES, JoinFlags, TableFlags};
+
+use crate::Location;
 
 const CONVERT: &str = r#"Examples:
   $ howdah convert --input samples/properties.xml --to - --map 'xml2json --record property | json2tsv -f property.name' --finish 'sort | head -1'
@@ -269,6 +272,10 @@ pub struct Engine {
     /// How many reducers a shuffle on Hadoop has; by default one for each GiB of input
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub reducers: Option<u32>,
+    /// The folder in which a job on Hadoop keeps its own files, such as hdfs:///user/me/tmp; by
+    /// default beside a remote output, or else in /tmp
+    #[arg(long, value_name = "URI", value_parser = remote_folder)]
+    pub staging: Option<String>,
     /// A setting for Hadoop
     #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = setting)]
     pub settings: Vec<String>,
@@ -278,6 +285,13 @@ pub struct Engine {
     /// Show Hadoop's own log
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+fn remote_folder(text: &str) -> Result<String, &'static str> {
+    let is_plain = Location::parse(text).is_remote() && !text.contains(|c| GLOB_SIGNS.contains(c));
+    is_plain
+        .then(|| text.into())
+        .ok_or("it should be a URI such as hdfs:///tmp, with no pattern in it")
 }
 
 fn setting(text: &str) -> Result<String, &'static str> {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::listing::remote_file;
 use crate::storage::{names_in, path_below};
 use crate::task::Sink;
-use crate::{Location, Phase, Run};
+use crate::{Location, Phase, Run, audit};
 
 pub const PART_PREFIX: &str = "part-";
 
@@ -68,18 +68,16 @@ impl Parts {
                 return Ok(parts);
             }
         };
-        let listed = run.storage.fs(&["-ls", "-R", uri])?;
+        let listed = run.storage.list_if_there(uri)?;
         let found =
             listed.lines().filter_map(remote_file).map(|it| (path_below(uri, &it.name), it.size));
         let mut sizes: HashMap<_, _> = found.filter(|(path, _)| is_part(path)).collect();
+        audit::check_parts(&run.summary, sizes.values().copied())?;
         let unlike =
             || Error::new(Kind::Io, "the job's parts are not those that its tasks reported");
         for part in parts.iter_mut() {
             part.bytes = sizes.remove(&part.path).ok_or_else(unlike)?;
         }
-        // Hadoop makes a part even for a reducer that it does not start.
-        let empty = sizes.extract_if(|_, size| *size == 0);
-        parts.extend(empty.map(|(path, _)| Part { path, ..Part::default() }));
         if sizes.is_empty() { Ok(parts) } else { Err(unlike()) }
     }
 
@@ -96,8 +94,16 @@ impl Parts {
             parts.extend(names.into_iter().map(|path| Part { path, ..Part::default() }));
         }
         parts.iter_mut().for_each(|part| part.file = copy.join(&part.path));
-        Ok(parts)
+        check_local(run, &parts).map(|()| parts)
     }
+}
+
+/// For the parts of Hadoop's tasks, once they are on this machine.
+pub fn check_local(run: &Run, parts: &[Part]) -> Result<()> {
+    audit::check_parts(
+        &run.summary,
+        parts.iter().map(|part| part.file.metadata().map_or(0, |it| it.len())),
+    )
 }
 
 pub fn files(parts: Vec<Part>) -> Vec<PathBuf> {

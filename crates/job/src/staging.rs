@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fs, io};
 
+use bstr::ByteSlice;
 use howdah_hadoop::streaming::{escape_glob, split_uri};
 use howdah_record::codec::Codec;
 use howdah_record::{Error, Result};
@@ -12,12 +13,14 @@ use tempfile::TempDir;
 
 use crate::cluster::Output;
 use crate::cluster_task::Batch;
-use crate::parts::folder_of;
+use crate::parts::{check_local, folder_of};
 use crate::{
     InputFile, Location, Manifest, Part, Parts, Phase, Plan, Run, Storage, folder, janitor, moves,
     say,
 };
 
+/// In a folder that is not the result's, a user's data must not become readable to all.
+const PRIVATE: &str = "-Dfs.permissions.umask-mode=077";
 const USUAL_BLOCK: u64 = 128 << 20;
 /// Smaller local files travel together, as each upload costs as much as copying this many bytes.
 const WORTH_A_TRIP: u64 = 256 << 10;
@@ -32,24 +35,62 @@ pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
     for tool in tools.chain(["howdah-job"]) {
         symlink(env::current_exe()?.with_file_name(tool), run.shipped.join("bin").join(tool))?;
     }
-    let folder = if let Some(Location::Remote(output)) = &run.destination.folder {
-        beside_output(run, output)?
-    } else {
-        let usage = run.storage.fs(&["-df", "/"])?;
-        let default = usage.lines().nth(1).and_then(|row| row.split(' ').next()).unwrap_or("file:");
-        if default.starts_with("file:") {
-            // Hadoop sees the landing through a link with a plain name.
-            let link = run.scratch.join("landing");
-            return Ok(symlink(&run.landing, &link).map(|()| Location::Local(link))?);
+    let folder = match (&run.options.engine.staging, &run.destination.folder) {
+        (Some(chosen), _) => {
+            make_remote(run, chosen, &[PRIVATE]).map_err(|error| error.about("--staging"))?
         }
-        // In /tmp, a user's data must not become readable to all.
-        let shared = Location::parse(default).join("tmp").uri();
-        make_remote(run, &shared, &["-Dfs.permissions.umask-mode=077"])?
+        (_, Some(Location::Remote(output))) => beside_output(run, output)?,
+        _ => match default_file_system(run)? {
+            Some(default) => usual_place(run, plan, &default)?,
+            None => {
+                // Hadoop sees the landing through a link with a plain name.
+                let link = run.scratch.join("landing");
+                return Ok(symlink(&run.landing, &link).map(|()| Location::Local(link))?);
+            }
+        },
     };
     if !cfg!(target_feature = "crt-static") {
         say("note: every node needs this machine's C library, unless you use scripts/build-static");
     }
     Ok(folder)
+}
+
+/// Its URI, unless it is the local one.
+fn default_file_system(run: &Run) -> Result<Option<String>> {
+    let usage = run.storage.fs(&["-df", "/"])?;
+    let mut rows = usage.lines().skip_while(|row| !row.starts_with("Filesystem"));
+    // A mount table has a row for each mount, and none for itself.
+    if rows.next().is_some_and(|header| header.contains("Mounted on")) {
+        return Ok(Some("viewfs:///".into()));
+    }
+    Ok(rows
+        .next()
+        .and_then(|row| row.split(' ').next())
+        .filter(|uri| !uri.starts_with("file:"))
+        .map(String::from))
+}
+
+/// For a job whose result comes to this machine. Data that is stored encrypted stays in its zone.
+fn usual_place(run: &Run, plan: &Plan, default: &str) -> Result<Location> {
+    let is_encrypted = |uri: &String| {
+        let said = run.storage.0.describe_encryption(uri).and_then(|mut it| it.output().ok());
+        said.is_some_and(|said| said.stdout.contains_str("cipherSuite"))
+    };
+    let firsts = plan.phases().filter_map(|phase| Some(phase.inputs.first()?.location().uri()));
+    let is_hdfs = |uri: &String| uri.starts_with("hdfs:");
+    let advice = "--staging names a folder for the job's own files";
+    if let Some(input) = firsts.filter(is_hdfs).find(is_encrypted) {
+        let made = make_remote(run, folder_of(&input), &[PRIVATE]);
+        return made
+            .map_err(|error| error.about("the input is in an encryption zone").advise(advice));
+    }
+    let [shared, home] = [
+        "tmp".into(),
+        format!("user/{}", env::var("HADOOP_USER_NAME").or(env::var("USER")).unwrap_or_default()),
+    ]
+    .map(|path| Location::parse(default).join(&path).uri());
+    make_remote(run, &shared, &[PRIVATE])
+        .or_else(|error| make_remote(run, &home, &[PRIVATE]).map_err(|_| error.advise(advice)))
 }
 
 /// A folder in `output`, or in the nearest of its parents that exists: a job that fails makes none.
@@ -188,9 +229,9 @@ pub fn gather(run: &Run, mut outputs: Vec<Output>) -> Result<Parts> {
         Location::Local(folder) => Part { file: folder.join(&part.path), ..part.clone() },
         Location::Remote(_) => part.clone(),
     };
-    let all = all.map(placed).collect();
+    let all = Vec::from_iter(all.map(placed));
     let [(first @ Location::Remote(uri), _), others @ ..] = &outputs[..] else {
-        return Ok(Parts::Local(all));
+        return check_local(run, &all).map(|()| Parts::Local(all));
     };
     for (other, parts) in others {
         // Tasks report their parts only for a manifest.
@@ -203,10 +244,19 @@ pub fn gather(run: &Run, mut outputs: Vec<Output>) -> Result<Parts> {
     Ok(Parts::Remote(uri.clone(), all))
 }
 
+/// Nothing can be moved to another file system, so from one that `--staging` chose, it is copied.
+pub fn bring_near(run: &Run, staged: String, output: &str) -> Result<String> {
+    if split_uri(&staged).0 == split_uri(output).0 {
+        return Ok(staged);
+    }
+    let copy = beside_output(run, output)?.join(&run.script.timestamp).uri();
+    run.storage.fs(&["-cp", &staged, &copy]).map(|_| copy)
+}
+
 /// The remote folder that holds a result's parts, which are uploaded if they are here.
 pub fn stage_parts(run: &Run, output: &str, manifest: &Manifest, parts: Parts) -> Result<Location> {
     if let Parts::Remote(staged, _) = parts {
-        return Ok(Location::Remote(staged));
+        return bring_near(run, staged, output).map(Location::Remote);
     }
     let staged = beside_output(run, output)?.join(&run.script.timestamp);
     run.storage.upload(&folder::assemble(run, &manifest.parts)?, &staged).map(|()| staged)

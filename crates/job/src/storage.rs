@@ -1,5 +1,6 @@
 //! Files, whether local or behind a URI. Each call for a URI costs a JVM.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -78,6 +79,14 @@ impl InputFile {
 
     pub fn location(&self) -> Location {
         self.elsewhere.as_deref().cloned().unwrap_or_else(|| Location::parse(&self.name))
+    }
+
+    /// For a remote file whose path has a colon: the innermost folder whose path has none.
+    pub fn nameable_folder(&self) -> Option<&str> {
+        let (authority, path) = split_uri(&self.name);
+        let colon =
+            path.find(':').filter(|_| authority.contains("://") && self.location().is_remote())?;
+        Some(&self.name[..=authority.len() + path[..colon].rfind('/')?])
     }
 
     pub fn move_to(&mut self, location: Location) {
@@ -217,6 +226,39 @@ impl Storage {
     pub fn download(&self, source: &Location, landing: &Path) -> Result<PathBuf> {
         let parent = tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep();
         self.start(&parent, &["-get", &source.uri(), "copy"])?.output().map(|_| parent.join("copy"))
+    }
+
+    /// Hadoop can list a file whose path has a colon, but cannot be told to read it. So the folders
+    /// of such files are copied to new ones in `landing`, and they are read from there.
+    pub fn fetch_unnameable(&self, files: &mut [InputFile], landing: &Path) -> Result<()> {
+        let mut copies = HashMap::new();
+        for file in files {
+            let Some(folder) = file.nameable_folder().map(String::from) else { continue };
+            if !copies.contains_key(&folder) {
+                crate::say(format!(
+                    "copying {folder} to this machine, as Hadoop cannot open a path with a colon"
+                ));
+                let copy = tempfile::Builder::new()
+                    .prefix("fetched")
+                    .tempdir_in(landing)?
+                    .keep()
+                    .join("copy");
+                // The usual local file system would trip over the names of its checksums.
+                let words = ["-Dfs.file.impl=org.apache.hadoop.fs.RawLocalFileSystem", "-cp"];
+                self.on_each(
+                    &words,
+                    &[Location::Remote(folder.clone()), Location::Local(copy.clone())],
+                    &[],
+                )?;
+                copies.insert(folder.clone(), copy);
+            }
+            let copy = copies[&folder].join(&file.name[folder.len()..]);
+            if copy.metadata().ok().map(|found| found.len()) != Some(file.size) {
+                return Err(changed(&file.name));
+            }
+            file.move_to(Location::Local(copy));
+        }
+        Ok(())
     }
 
     /// Copies files of a local folder into a remote one, in this order.

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use howdah_hadoop::installation::splits_bzip2;
 use howdah_record::codec::Codec;
 use howdah_record::files::{Only, Stored, is_named_as_archive, plain_text};
 use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
@@ -19,6 +20,9 @@ use crate::{
 
 /// A longer head is read only if the shorter does not hold the first row.
 const HEAD_SIZES: [usize; 3] = [64 << 10, 4 << 20, 256 << 20];
+
+/// Asking costs a JVM.
+static SPLITS_BZIP2: LazyLock<bool> = LazyLock::new(splits_bzip2);
 
 #[derive(Default)]
 pub struct Survey {
@@ -74,6 +78,12 @@ impl Survey {
             }
             Only::new(&map.only)?.check_total(files.len() as u64)?;
             map.inputs = listing.files.clone();
+            if map.inputs.iter().any(|file| file.nameable_folder().is_some()) {
+                storage.fetch_unnameable(
+                    &mut Arc::make_mut(&mut map.inputs)[..],
+                    &shipped.with_file_name(""),
+                )?;
+            }
             if let Some(words) = first.filter(|_| map.stages.is_empty()) {
                 learn_head(&words, &mut map, storage, shipped)?;
             }
@@ -168,6 +178,9 @@ pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool)
     };
     let try_file = |file: &InputFile| {
         let (name, codec) = (&file.name, Codec::by_name(&file.name));
+        if codec == Codec::Bzip2 && !*SPLITS_BZIP2 {
+            return Ok(Err("before 3.3.5, Hadoop repeats or loses records of a split bzip2 file"));
+        }
         match plain_text(run.storage.open(file)?, codec).map_err(Error::reading(name))? {
             Some(text) => guess::guess(name, codec, text, first_stage(shipped)?),
             None => Ok(Err("it is not what its name says")),

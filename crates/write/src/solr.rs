@@ -45,9 +45,12 @@ pub fn document(record: &[u8], json: &mut Vec<u8>) -> Result<()> {
 }
 
 /// Starts a member of the open object. Its name may have come before, as an element's may.
+#[inline]
 fn member(name: &str, json: &mut Vec<u8>) {
     json.extend((json.last() != Some(&b'{')).then_some(b','));
-    json.extend([b"\"", name.as_bytes(), b"\":"].into_iter().flatten());
+    json.push(b'"');
+    json.extend_from_slice(name.as_bytes());
+    json.extend_from_slice(b"\":");
 }
 
 fn update_named(name: &[u8]) -> Option<&'static str> {
@@ -66,6 +69,10 @@ impl Fields<'_> {
         let (mut is_update, mut updates) = (false, 0);
         self.json.push(b'{');
         for (name, value) in self.outline.members(object) {
+            if !matches!(value[0], b'{' | b'[' | b'n') && !name.contains(&b'/') {
+                self.field(&name, "", value);
+                continue;
+            }
             let column = name
                 .rsplit_once_str("/")
                 .and_then(|(field, last)| Some((field, update_named(last)?)));

@@ -5,6 +5,7 @@ use std::io::Read;
 use howdah_record::files::Stored;
 use howdah_record::{Error, Kind, Result};
 use howdah_tables::records::Head;
+use serde::de::IgnoredAny;
 
 use crate::{InputFile, Phase, Storage, phase};
 
@@ -35,5 +36,18 @@ pub fn read(map: &Phase, storage: &Storage) -> Result<Vec<Head>> {
             }
         })
     });
-    read.err().filter(|error| error.kind != Kind::ClosedPipe).map_or(Ok(heads), Err)
+    read.err().filter(|error| error.kind != Kind::ClosedPipe).map_or(Ok(()), Err)?;
+    // A stray file among the data is the job's to report, or to skip.
+    let is_stray = |head: &mut Head| !head.text.trim_start().starts_with(['<', '{', '[', '\x1E']);
+    let strays = Vec::from_iter(heads.extract_if(.., is_stray));
+    if let ([], [Head { name, .. }, ..]) = (&heads[..], &strays[..])
+        && strays.iter().all(|head| {
+            serde_json::from_str::<IgnoredAny>(head.text.lines().next().unwrap_or_default())
+                .is_err()
+        })
+    {
+        let error = Error::data("this is neither XML nor JSON").in_file(name);
+        return Err(error.advise("for CSV, give --map 'csv2tsv --dialect jsonl'"));
+    }
+    Ok(heads)
 }
