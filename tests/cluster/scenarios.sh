@@ -1,7 +1,7 @@
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
-SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files load killed-commit interrupt)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files load tables killed-commit interrupt)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
 # map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
@@ -176,6 +176,12 @@ scenario_load() {
     --reducers 3 --compress gzip --dialect csv --into "$data/sums" >/dev/null 2>log
   cluster run howdah convert --input "$data/sums" --to - 2>log |
     cmp - <("$HOWDAH_BIN/csv2tsv" -f views in/videos/* | "$HOWDAH_BIN/groupby" --sum 1)
+}
+
+scenario_tables() {
+  cluster run howdah tables --input "$data/catalog" --split-size 1M --into "$data/related" 2>log | sed '$d' >tree
+  "$HOWDAH_BIN/howdah" tables --input in/catalog --into expected-related --overwrite 2>/dev/null | sed '$d' | cmp - tree
+  cluster run hadoop fs -cat "$data/related/_schema.json" | cmp - expected-related/_schema.json
 }
 
 scenario_killed_commit() {

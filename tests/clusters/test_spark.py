@@ -8,26 +8,12 @@ from pathlib import Path
 import pytest
 from harness import PROJECT
 from programs import json_lines
-from pyspark.sql import SparkSession
 from tables import TEXTS
+
+pytest_plugins = ["spark_session"]
 
 PAGE = (PROJECT / "docs/clusters.md").read_text()
 PIPE, TRANSFORM = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    home = tmp_path_factory.mktemp("spark")
-    settings = {
-        "spark.master": "local[2]",
-        "spark.ui.enabled": "false",
-        "spark.driver.host": "127.0.0.1",
-        "spark.sql.warehouse.dir": str(home / "warehouse"),
-        "spark.driver.extraJavaOptions": f"-Dderby.system.home={home}",
-    }
-    session = SparkSession.builder.config(map=settings).enableHiveSupport().getOrCreate()
-    yield session
-    session.stop()
 
 
 def follow(recipe, spark, source):

@@ -17,9 +17,7 @@ pub(crate) const PARTITIONER: &str = "org.apache.hadoop.mapred.lib.KeyFieldBased
 pub(crate) const PARTITIONER_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
 
 /// The JVM's cost for each read and write is most of a job's.
-const TUNING: [&str; 4] = [
-    // The task, and the JVM with which that reaches files, share the container with this heap.
-    "mapreduce.job.heap.memory-mb.ratio=0.5",
+const TUNING: [&str; 3] = [
     "io.file.buffer.size=1048576",
     "mapreduce.client.completion.pollinterval=200",
     "mapreduce.client.progressmonitor.pollinterval=200",
@@ -94,7 +92,10 @@ impl Job {
                 format!("mapreduce.input.linerecordreader.line.maxlength={longest}"),
             ]);
         }
-        let defaults = TUNING.into_iter().chain(defaults.iter().map(String::as_str));
+        // The task, and the JVM with which that reaches files, share the container with this heap.
+        // A job that sorts may need all of it.
+        let heap = self.shuffle.is_none().then_some("mapreduce.job.heap.memory-mb.ratio=0.5");
+        let defaults = TUNING.into_iter().chain(heap).chain(defaults.iter().map(String::as_str));
         let mut command = in_utf8(program()?);
         command.arg("jar").arg(streaming_jar()?).arg("-files").arg(shipped);
         command.args(defaults.flat_map(|setting| ["-D", setting])).args(&hadoop.options);

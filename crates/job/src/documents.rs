@@ -19,18 +19,18 @@ pub fn write(
 ) -> Result<Vec<Part>> {
     let Script { declaration, opening, closing, .. } = &run.script;
     let (templates, codec) = (Templates { declaration, opening, closing }, plan.result().codec);
-    let nodes = [merge::join(parts, b"", run.landing.join("nodes"))?];
-    let read =
-        || Result::Ok(BufReader::with_capacity(1 << 20, codec.unpack(File::open(&nodes[0])?)?));
-    if plan.phases().any(|phase| phase.foreign().next().is_some()) {
-        let [opening, closing] = envelope.root.frame(templates, envelope.charset);
-        check_document("the result", opening.as_bytes().chain(read()?).chain(closing.as_bytes()))?;
-    }
     let (frame, mut transcoder) = envelope.frame(templates)?;
     let (most, rows) = (run.options.document.max_records, run.summary.tally.written);
-    if most.is_none() && envelope.charset == Charset::default() {
-        merge::result(plan, &nodes, frame, first)?;
+    let has_foreign = plan.phases().any(|phase| phase.foreign().next().is_some());
+    if most.is_none() && envelope.charset == Charset::default() && !has_foreign {
+        merge::result(plan, parts, frame, first)?;
         return Ok(vec![Part { file: first.into(), rows, ..Part::default() }]);
+    }
+    let nodes = merge::join(parts, b"", run.landing.join("nodes"))?;
+    let read = || Result::Ok(BufReader::with_capacity(1 << 20, codec.unpack(File::open(&nodes)?)?));
+    if has_foreign {
+        let [opening, closing] = envelope.root.frame(templates, envelope.charset);
+        check_document("the result", opening.as_bytes().chain(read()?).chain(closing.as_bytes()))?;
     }
     let (mut lines, mut documents, mut line, mut encoded) =
         (read()?, Vec::new(), Vec::new(), Vec::new());
@@ -56,5 +56,5 @@ pub fn write(
         let rows = write().map_err(Error::writing)?;
         documents.push(Part { file, rows, ..Part::default() });
     }
-    Ok(fs::remove_file(&nodes[0]).map(|()| documents)?)
+    Ok(fs::remove_file(&nodes).map(|()| documents)?)
 }
