@@ -33,8 +33,8 @@ pub struct Report {
     /// For the manifest.
     pub parts: Vec<Part>,
     pub inputs: Vec<(usize, FileTally)>,
-    /// Of its parts, where its counters will be lost.
-    pub uncounted_bytes: u64,
+    /// Its counters, where Hadoop would lose them.
+    pub lost_counters: BTreeMap<String, u64>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

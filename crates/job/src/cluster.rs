@@ -144,7 +144,7 @@ impl Cluster<'_> {
         let split_files = split_files.map(|(index, file)| (index, file.clone())).collect();
         let shuffle = phases[1].and_then(|reduce| self.shuffle(reduce));
         let assignment = Assignment {
-            shuffle,
+            key_fields: shuffle.map_or(0, |(_, key_fields)| key_fields),
             map,
             reduce,
             split_files,
@@ -159,11 +159,10 @@ impl Cluster<'_> {
         let job = Job { reading, shuffle, output: output.uri() };
         let (log, failure) = client::run(run, &job, self.run.jobs, phases)?;
 
-        let counters = log::counters(&log).unwrap_or_default();
+        let mut counters = log::counters(&log).unwrap_or_default();
         let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());
         // Hadoop drops the counters of a reducer that had no input, but not its part.
-        let is_idle_heard =
-            is_itemised || shuffle.is_some() && is_result && assignment.has_own_parts();
+        let is_idle_heard = is_itemised || shuffle.is_some() && assignment.has_own_parts();
         let may_have_reports =
             has_failed || expected > 0 || is_idle_heard && !run.options.engine.dry_run;
         let mut reports = fetch_reports(run, Some(&report_folder).filter(|_| may_have_reports));
@@ -174,6 +173,8 @@ impl Cluster<'_> {
             return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
         }
         audit::count_pieces(&mut reports);
+        let lost = reports.iter().flat_map(|report| &report.lost_counters);
+        lost.for_each(|(name, &amount)| counters.add(name, amount));
         Ok(Outcome { output, report_folder, log, counters, reports, has_rejects: false, failure })
     }
 
@@ -245,8 +246,7 @@ impl Cluster<'_> {
                 rejects += BufReader::new(File::open(&file)?).split(b'\n').count() as u64;
                 self.run.summary.rejects.push(file);
             }
-            let uncounted = job.reports.iter().map(|report| report.uncounted_bytes);
-            self.run.summary.part_bytes += job.counters.get(PART_BYTES) + uncounted.sum::<u64>();
+            self.run.summary.part_bytes += job.counters.get(PART_BYTES);
             self.run.summary.shuffled_bytes += log::shuffled_bytes(&job.log);
         }
         let skipped = self.run.summary.tally.skipped - skipped_before;

@@ -45,8 +45,8 @@ pub struct Assignment {
     /// Which of the map's jobs this is, from 0.
     pub pass: usize,
     pub feeds_another_job: bool,
-    /// How many reducers there are, and how many fields a key has.
-    pub shuffle: Option<(u64, usize)>,
+    /// Of its shuffle, if it has one.
+    pub key_fields: usize,
     /// What the names of its parts start with.
     pub part_prefix: String,
     /// The client needs to hear of each part and each input file.
@@ -124,7 +124,7 @@ pub fn run(shipped: &Path) -> Result<()> {
         || report.matching != Matching::default()
         || !report.parts.is_empty()
         || !report.inputs.is_empty()
-        || report.uncounted_bytes > 0;
+        || !report.lost_counters.is_empty();
     if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
         let appended = file.append(&serde_json::to_vec(&report)?);
@@ -176,13 +176,14 @@ impl Attempt<'_> {
                     || is_result && task == 0 && part.append(b"").map(|()| true)?;
                 parts.retain(|_| job.is_itemised && is_result && has_part);
                 self.counters.add(&format!("{} {SENT}", phase.name), sent);
-                // Hadoop drops the counters of a reducer that had no input, but not its part.
-                match hadoop::is_reducer() && accounts[0].tally.read() == 0 {
-                    true => self.report.uncounted_bytes = bytes,
-                    false => self.counters.add(PART_BYTES, bytes),
-                }
+                self.counters.add(PART_BYTES, bytes);
+                let is_idle = hadoop::is_reducer() && accounts[0].tally.read() == 0;
                 self.report.parts = parts;
                 self.note(job, accounts);
+                // Hadoop drops the counters of a reducer that had no input, but not its part.
+                if is_idle && (bytes > 0 || sent != 0) {
+                    self.report.lost_counters = std::mem::take(&mut self.counters.0);
+                }
             }
             // After a false boundary, good data looks bad. Only the audit can tell, and it needs
             // the other tasks to finish, so this one must not fail the job.
@@ -220,11 +221,12 @@ impl Attempt<'_> {
     fn supply(&mut self, job: &Assignment, intake: &mut Intake) -> Result<Account> {
         let (phase, progress) = (self.phase, Progress::of_tool(&self.phase.name, true));
         if job.map.is_none() || hadoop::is_reducer() {
-            let share =
-                |(reducers, key_fields)| Share { key_fields, reducer: self.report.task, reducers };
+            // A cluster may insist on another number of reducers.
+            let (reducer, reducers) =
+                (self.report.task, numeric_setting("mapreduce.job.reduces").unwrap_or(1));
+            let share = Share { key_fields: job.key_fields, reducer, reducers };
             let mut got = 0;
-            let lines =
-                Lines::new(progress.watch(io::stdin().lock()), &mut got, job.shuffle.map(share));
+            let lines = Lines::new(progress.watch(io::stdin().lock()), &mut got, Some(share));
             let account = task::stream(&phase.name, lines)(intake);
             self.counters.add(&format!("{} {GOT}", phase.name), got);
             return account;
