@@ -46,9 +46,10 @@ pub fn is_xml(heads: &[Head]) -> bool {
 
 pub fn choose(heads: &[Head]) -> Choice {
     let (is_xml, mut outline) = (is_xml(heads), Outline(vec![Branch::default()]));
+    let mut root = String::new();
     for head in heads {
         outline.0[0].count += 1;
-        if is_xml { outline.add_xml(&head.text) } else { outline.add_json(&head.text) }
+        if is_xml { outline.add_xml(&head.text, &mut root) } else { outline.add_json(&head.text) }
     }
     let Some(&top) = outline.0[0].children.values().next() else {
         return Choice { is_xml, ..Choice::default() };
@@ -71,11 +72,12 @@ pub fn choose(heads: &[Head]) -> Choice {
             others.extend(repeated.drain(1.min(repeated.len())..));
         }
         // A feed is a list, however few entries it has today.
-        let entry = [("channel", "item"), ("", "entry")]
-            .map(|(parent, own)| (path.last().unwrap_or(&"") == &parent).then_some(own));
-        let entry =
-            children.iter().find(|it| is_xml && heads.len() == 1 && entry.contains(&Some(it.0)));
-        if let Some(&(name, _)) = entry {
+        let entry = match (&*root, &path[..]) {
+            ("rss", ["channel"]) => children.iter().find(|it| it.0 == "item"),
+            ("feed", []) => children.iter().find(|it| it.0 == "entry"),
+            _ => None,
+        };
+        if let Some(&(name, _)) = entry.filter(|_| heads.len() == 1) {
             outside.extend(children.iter().map(|it| it.0.to_owned()).filter(|other| other != name));
             let record = Some(format!("{}/{name}", "/*".repeat(path.len() + 1)));
             return Choice { record, name: Some(name.into()), outside, ..whole };
@@ -162,14 +164,17 @@ impl Outline {
         child
     }
 
-    /// A fault ends the outline. It is the job's to report.
-    fn add_xml(&mut self, text: &str) {
+    /// Also notes the name of the root. A fault ends the outline, and is the job's to report.
+    fn add_xml(&mut self, text: &str, root: &mut String) {
         let (mut reader, mut open) = (quick_xml::Reader::from_str(text), vec![0]);
         while let (Ok(event), &[.., parent]) = (reader.read_event(), &open[..]) {
             match &event {
                 Event::Start(tag) | Event::Empty(tag) if open.len() <= howdah_record::MAX_DEPTH => {
                     let element =
                         self.meet(parent, if parent == 0 { "" } else { tag.name().into_inner() });
+                    if parent == 0 {
+                        *root = tag.local_name().into_inner().into();
+                    }
                     let mut attributes = tag.attributes();
                     let names =
                         attributes.with_checks(false).flatten().map(|it| it.key.into_inner());
@@ -289,6 +294,7 @@ mod tests {
             (&["<rss v='2'><ch><t>x</t>~<item><t>y</t></item>~</ch></rss>"], "/*/*/* @v"),
             (&["<d><h>1</h><s id='1'>~<e><a>1</a></e>~<e><a…"], "/*/*/* h @id"),
             (&["<rss><channel><t>x</t><item><t>y</t></item></channel></rss>"], "/*/*/item t"),
+            (&["<patent><entry>x</entry><title>y</title></patent>"], "/*"),
             (&[order, order], "/*"),
             (&["<o id='1'><l><n>1</n></l><l><n>1</n></l></o>"], "/*"),
             (&["<o>~<l/>~</o><o><l/></o>"], "/*"),

@@ -24,8 +24,8 @@ pub fn read(map: &Phase, storage: &Storage) -> Result<Vec<Head>> {
             let mut bytes = Vec::new();
             // Damage is the job's to report.
             let _ = file.feed.take(HEAD_BYTES as u64).read_to_end(&mut bytes);
-            let (text, is_whole) =
-                (encoding_rs::UTF_8.decode(&bytes).0.into(), bytes.len() < HEAD_BYTES);
+            let text = encoding_rs::UTF_8.decode(&bytes).0.trim_start_matches('\u{FEFF}').into();
+            let is_whole = bytes.len() < HEAD_BYTES;
             heads.extend((!bytes.is_empty()).then_some(Head { name: file.name, text, is_whole }));
             room = room.saturating_sub(bytes.len());
             let is_enough = heads.len() == MOST_FILES || !is_whole || room == 0 && heads.len() > 1;
