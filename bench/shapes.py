@@ -136,6 +136,11 @@ LARGEST: list[tuple[str, Callable[[], str], str]] = [
         "json2tsv -f '$..k0'",
     ),
     ("A full array, to XML", lambda: f'{{"name":{array("1", FULL // 2)}}}', "xmlwrap --from json"),
+    (
+        "A full array, to Solr",
+        lambda: f'{{"name":{array("1", FULL // 2)}}}',
+        "xmlwrap --from json --preset solr-add",
+    ),
     ("A full line of ampersands", lambda: "&" * FULL + "\n", "xmlwrap --element a"),
     ("A full row of tabs", lambda: f'a,b\n1,"{chr(9) * FULL}"\n', "csv2tsv"),
     (

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 use howdah_json::{Outline, raw, text};
-use howdah_record::{Error, MAX_DEPTH, Result, quote};
+use howdah_record::{Error, MAX_DEPTH, MOST_COLUMNS, Result, quote};
 use indexmap::IndexMap;
 
 type Member<'a> = (Cow<'a, [u8]>, &'a [u8]);
@@ -15,9 +15,14 @@ pub fn nest(value: &[u8], json: &mut Vec<u8>) -> Result<()> {
     write_value(&Outline::of(value), value, 0, json)
 }
 
+/// Stops just past the limit.
+fn members_of<'a>(outline: &Outline, object: &'a [u8]) -> impl Iterator<Item = Member<'a>> {
+    outline.members(object).take(MOST_COLUMNS + 1)
+}
+
 fn write_value(outline: &Outline, value: &[u8], depth: usize, json: &mut Vec<u8>) -> Result<()> {
     if raw::is_object(value) {
-        return write_object(outline, outline.members(value).collect(), depth + 1, json);
+        return write_object(outline, members_of(outline, value).collect(), depth + 1, json);
     } else if !raw::is_array(value) {
         json.extend_from_slice(value);
         return Ok(());
@@ -39,6 +44,8 @@ fn write_object(
 ) -> Result<()> {
     if depth > MAX_DEPTH {
         return Err(Error::too_deep());
+    } else if members.len() > MOST_COLUMNS {
+        return Err(Error::usage(format!("a record past the limit of {MOST_COLUMNS} names")));
     }
     let mut groups = IndexMap::<&[u8], Vec<Member>, foldhash::fast::RandomState>::default();
     members
@@ -51,7 +58,9 @@ fn write_object(
         match (groups.get_mut(first), rest) {
             (None, _) => {}
             (Some(group), Some(rest)) => group.push((rest.into(), value)),
-            (Some(group), None) if raw::is_object(value) => group.extend(outline.members(value)),
+            (Some(group), None) if raw::is_object(value) => {
+                group.extend(members_of(outline, value))
+            }
             (Some(_), None) if raw::is_array(value) => {
                 return Err(Error::data(format!(
                     "{} is a list, so no name with a slash can lead into it",

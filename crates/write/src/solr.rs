@@ -5,9 +5,12 @@ use bstr::ByteSlice;
 use howdah_json::{Outline, raw, text};
 use howdah_record::{Error, Result, quote};
 
+use crate::escape::check_size;
 use crate::node::{texts, utf8};
 
 const UPDATES: [&str; 6] = ["set", "add", "add-distinct", "remove", "removeregex", "inc"];
+/// More would not fit in a node.
+const MOST_VALUES: usize = 10_000_000;
 /// Solr's own key for children that belong to no field.
 const CHILDREN: &[u8] = b"_childDocuments_";
 
@@ -27,6 +30,7 @@ pub fn deletions(default_element: &str, record: &[u8], json: &mut Vec<u8>) -> Re
             if let Some(text) = Some(text?).filter(|text| !text.is_empty()) {
                 member(element, json);
                 text::write_string(&text, json);
+                check_size(json)?;
             }
         }
     }
@@ -70,7 +74,7 @@ impl Fields<'_> {
         self.json.push(b'{');
         for (name, value) in self.outline.members(object) {
             if !matches!(value[0], b'{' | b'[' | b'n') && !name.contains(&b'/') {
-                self.field(&name, "", value);
+                self.field(&name, "", value)?;
                 continue;
             }
             let column = name
@@ -106,19 +110,25 @@ impl Fields<'_> {
     }
 
     /// `more` is further members, each after its comma.
-    fn field(&mut self, name: &[u8], more: &str, value: &[u8]) {
+    fn field(&mut self, name: &[u8], more: &str, value: &[u8]) -> Result<()> {
         self.begin_field(name);
         self.json.extend_from_slice(more.as_bytes());
         self.json.extend_from_slice(b",\"#text\":");
         self.json.extend_from_slice(value);
         self.json.push(b'}');
+        check_size(self.json)
     }
 
-    fn elements<'v>(&self, value: &'v [u8]) -> Vec<&'v [u8]> {
+    /// Without the nulls at their end.
+    fn elements<'v>(&self, value: &'v [u8]) -> Result<Vec<&'v [u8]>> {
+        let lone = (!raw::is_array(value)).then_some(value);
         let mut elements =
-            if raw::is_array(value) { self.outline.elements(value).collect() } else { vec![value] };
+            Vec::from_iter(self.outline.elements(value).chain(lone).take(MOST_VALUES + 1));
+        if elements.len() > MOST_VALUES {
+            return Err(Error::usage(format!("a field past the limit of {MOST_VALUES} values")));
+        }
         while elements.pop_if(|last| raw::is_null(last)).is_some() {}
-        elements
+        Ok(elements)
     }
 
     /// Gives how many fields it has written.
@@ -128,7 +138,7 @@ impl Fields<'_> {
                 b'n' => "has a null before other values, whose place Solr cannot keep",
                 b'{' | b'[' => "is nested, where Solr needs text",
                 _ => {
-                    self.field(name, more, value);
+                    self.field(name, more, value)?;
                     continue;
                 }
             };
@@ -138,16 +148,16 @@ impl Fields<'_> {
     }
 
     fn update(&mut self, name: &[u8], update: &str, value: &[u8]) -> Result<usize> {
-        let (values, more) = (self.elements(value), format!(",\"@update\":\"{update}\""));
+        let (values, more) = (self.elements(value)?, format!(",\"@update\":\"{update}\""));
         if values.is_empty() && update == "set" {
-            self.field(name, &(more + ",\"@null\":true"), b"null");
+            self.field(name, &(more + ",\"@null\":true"), b"null")?;
             return Ok(1);
         }
         self.values(name, &more, &values)
     }
 
     fn plain(&mut self, name: &[u8], value: &[u8]) -> Result<()> {
-        let values = self.elements(value);
+        let values = self.elements(value)?;
         if values.is_empty() || !values.iter().all(|value| raw::is_object(value)) {
             return self.values(name, "", &values).map(drop);
         }
