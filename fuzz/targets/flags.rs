@@ -1,13 +1,16 @@
-//! Aggregates with their numbers and dates, and what goes into a sitemap. The first byte chooses,
+//! Aggregates with their numbers and dates, and what goes into XML. The first byte chooses,
 //! and the first line is the flag's value.
 
 #![no_main]
 
+use howdah_json::{JsonReader, Selection};
 use howdah_ops::group::{self, Function, Grouper};
 use howdah_record::lines::{Names, TsvReader};
-use howdah_record::{Input, Rules, Tolerance};
+use howdah_record::{Input, Route, Rules, Tolerance};
 use howdah_testkit::run;
-use howdah_write::{Document, NodeWriter, RowNodes, Shape};
+use howdah_write::{
+    Charset, Document, Envelope, NodeWriter, RowNodes, Shape, Site, Treatments, check_document,
+};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let [choice, text @ ..] = data else { return };
@@ -32,11 +35,26 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             let grouper = Grouper::new(group::Request { groups, aggregates }, false, 0, 1 << 20);
             run(TsvReader::new(Names::None, grouper), rules, input);
         }
+        _ if choice & 2 == 0 => {
+            let envelope = Envelope { root: Site::root(), charset: Charset::default() };
+            let site = Site::new(None).ok();
+            let document = Document::series(envelope, None, None, site).unwrap();
+            let writer = NodeWriter::new(Shape::Sitemap, document, Treatments::default()).unwrap();
+            let names = ["loc", "lastmod", "priority", "image:image/image:loc"].map(String::from);
+            let nodes = RowNodes::new(writer, Vec::new());
+            run(TsvReader::new(Names::Given(names.into()), nodes), rules, input);
+        }
         _ => {
-            let root = flag.parse().ok();
-            let writer = NodeWriter::new(Shape::Sitemap, Document::Nodes(root)).unwrap();
-            let names = Names::Given(["loc", "lastmod", "priority"].map(String::from).into());
-            run(TsvReader::new(names, RowNodes::new(writer, Vec::new())), rules, input);
+            let Ok(root) = flag.parse() else { return };
+            let document = Document::whole(Envelope { root, charset: Charset::default() }).unwrap();
+            let shape = if choice & 4 == 0 { Shape::Element("r".into()) } else { Shape::SolrAdd };
+            let treatments = Treatments { raw: vec!["a".into()], cdata: vec!["b".into()] };
+            let writer = NodeWriter::new(shape, document, treatments).unwrap();
+            let written =
+                run(JsonReader::new(Selection::Natural, Route::Vector, writer), rules, input);
+            if written.ending.is_ok() {
+                check_document("output", written.output.as_bytes()).unwrap();
+            }
         }
     }
 });
