@@ -33,6 +33,24 @@ impl Helper {
         Ok(self.read_to_end(&mut output).map(|_| output)?)
     }
 
+    /// All that it prints, even if it fails, as long as each of its own messages is harmless.
+    pub fn output_despite(mut self, is_harmless: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        let Err(failure) = self.read_to_end(&mut output) else { return Ok(output) };
+        self.complaints.rewind()?;
+        let said = io::read_to_string(&self.complaints).unwrap_or_default();
+        let mut own = said
+            .lines()
+            .filter(|line| line.trim_start_matches('-').starts_with(&self.name))
+            .peekable();
+        let has_ended_by_itself = self.child.wait()?.code() == Some(1);
+        if has_ended_by_itself && own.peek().is_some() && own.all(is_harmless) {
+            Ok(output)
+        } else {
+            Err(failure.into())
+        }
+    }
+
     fn wait(&mut self) -> Result<()> {
         let (status, mut said) = (self.child.wait()?, Vec::new());
         self.complaints.rewind().and_then(|()| self.complaints.read_to_end(&mut said))?;

@@ -137,15 +137,14 @@ impl Storage {
         Ok(String::from_utf8_lossy(&self.start(".".as_ref(), arguments)?.output()?).into())
     }
 
-    /// What `hadoop fs -ls -R` prints, or nothing if there is no such path. A listing also fails if
-    /// another run removes a folder from under it, so it gets more than one try.
+    /// What `hadoop fs -ls -R` prints. A folder that is not there holds nothing: the one that is asked
+    /// for, one that another run removes meanwhile, or an emptied one that an object store still lists.
     pub fn list_if_there(&self, uri: &str) -> Result<String> {
-        let absent = format!("`{uri}': No such file or directory");
-        let list = || match self.fs(&["-ls", "-R", uri]) {
-            Err(error) if error.problem.ends_with(&absent) => Ok(String::new()),
-            listed => listed,
+        let is_absent = |line: &str| {
+            line.contains("No such file or directory") || line.ends_with("does not exist.")
         };
-        list().or_else(|_| list()).or_else(|_| list())
+        let listed = self.start(".".as_ref(), &["-ls", "-R", uri])?.output_despite(is_absent)?;
+        Ok(String::from_utf8_lossy(&listed).into())
     }
 
     /// Starts `hadoop fs` with these words and then these places.
