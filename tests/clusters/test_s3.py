@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from harness import BOOK_ROWS, Client, await_true, books, check_folder
@@ -19,17 +20,24 @@ SETTINGS = {
 }
 
 
-def put(client, key, content=b""):
+def request(client, target, *options):
     signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "test:test-secret"]
+    signed += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    url = f"{ENDPOINT}/{target}"
+    return client.attempt("curl", "--noproxy", "*", "--fail", *signed, *options, url)
+
+
+def put(client, key, content=b""):
     (client.folder / "object").write_bytes(content)
     sent = ["--request", "PUT", "--data-binary", "@object", "-H", "Content-Type: text/plain"]
-    sent += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-    return (
-        client.attempt(
-            "curl", "--noproxy", "*", "--fail", *signed, *sent, f"{ENDPOINT}/{key}"
-        ).returncode
-        == 0
-    )
+    return request(client, key, *sent).returncode == 0
+
+
+def objects(client):
+    """Ask the store itself, as SeaweedFS shows Hadoop emptied folders that S3 would not have."""
+    listing = request(client, "lake?list-type=2").stdout
+    assert "<IsTruncated>false<" in listing
+    return re.findall("<Key>([^<]*)</Key>", listing)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +70,9 @@ def test_a_split_load_is_appended_to_and_replaced(client):
 
     client.run(*load, "s3a://lake/landing/tuesday.xml", "--overwrite")
     check_folder(client, "s3a://lake/table", second, rejects=2, least_parts=1)
-    assert ".howdah" not in client.fs("-ls", "-R", "s3a://lake/")
+    stored = objects(client)
+    assert "table/_manifest.json" in stored
+    assert [key for key in stored if ".howdah" in key] == []
 
 
 def test_a_job_that_is_staged_elsewhere_is_marked_after_its_parts(client):
