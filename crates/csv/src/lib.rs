@@ -1,5 +1,6 @@
 //! CSV rows, and the header that names their cells.
 
+mod copier;
 mod doubts;
 mod header;
 mod layout;

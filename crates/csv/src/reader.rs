@@ -8,6 +8,7 @@ use howdah_record::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::copier::Copier;
 use crate::doubts::Doubts;
 use crate::row::{Form, Row};
 use crate::splitter::{Splitter, empty_row_end, past_line_break};
@@ -34,6 +35,9 @@ pub trait CsvSink {
     fn header(&mut self, names: &[String], out: &mut Output) -> Result<()>;
 
     fn row(&mut self, row: &Row, out: &mut Output) -> Result<()>;
+
+    /// The cells that it writes, if after this header it does nothing but copy those.
+    fn copied_cells(&self) -> Option<Vec<usize>>;
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +98,7 @@ pub struct CsvReader<S> {
     /// `None` until the header has been read.
     shape: Option<Shape>,
     splitter: Splitter,
+    copier: Option<Copier>,
     titles: LeftOut,
     empty_rows: LeftOut,
     unannounced_headers: LeftOut,
@@ -102,13 +107,28 @@ pub struct CsvReader<S> {
 impl<S: CsvSink> CsvReader<S> {
     pub fn new(layout: Layout, route: Route, sink: S) -> Self {
         let (shape, splitter) = (Shape::given(&layout), Splitter::new(&layout, ",", route));
-        let (titles, empty_rows, unannounced_headers) = Default::default();
-        Self { sink, layout, route, shape, splitter, titles, empty_rows, unannounced_headers }
+        let (copier, titles, empty_rows, unannounced_headers) = Default::default();
+        Self {
+            sink,
+            layout,
+            route,
+            shape,
+            splitter,
+            copier,
+            titles,
+            empty_rows,
+            unannounced_headers,
+        }
     }
 
     fn adopt(&mut self, shape: Shape, out: &mut Output) -> Result<()> {
         self.sink.header(&shape.names, out)?;
         self.splitter = Splitter::new(&self.layout, &shape.delimiter, self.route);
+        let may_copy =
+            self.route == Route::Vector && out.writer.is_none() && !shape.has_trailing_tabs;
+        let cells = self.sink.copied_cells().filter(|_| may_copy);
+        self.copier =
+            cells.and_then(|it| Copier::new(&self.layout, &shape.delimiter, &shape.names, it));
         self.shape = Some(shape);
         Ok(())
     }
@@ -158,67 +178,8 @@ impl<S: CsvSink> CsvReader<S> {
         }
     }
 
-    /// Passes over what `bytes` starts with, if that is not a row.
-    #[inline]
-    fn pass_filler(&mut self, bytes: &[u8], ahead: Ahead, width: usize) -> Option<Step> {
-        let past = |end| past_line_break(bytes, end, ahead).map_or(Step::More, Step::Pass);
-        let delimiter = &self.splitter.delimiter[..];
-        let filler = |rest: &[u8]| match rest[0] {
-            _ if width == 1 => 0,
-            first if first == delimiter[0] && rest.starts_with(delimiter) => delimiter.len(),
-            first => usize::from(first == b' ' || first == b'\t'),
-        };
-        match bytes {
-            // Files that were joined with `cat` keep their byte order marks.
-            [0xEF, ..] if bytes.starts_with(BOM) && !self.layout.is_dialect() => {
-                return Some(Step::Pass(BOM.len()));
-            }
-            [CTRL_Z] | [CTRL_Z, b'\r' | b'\n', ..] if !self.layout.is_dialect() => {
-                return Some(past(1));
-            }
-            _ => {}
-        }
-        if let Some(end) = self.layout.comment_len(bytes) {
-            return Some(past(end));
-        }
-        let end = empty_row_end(bytes, filler)?;
-        if self.layout.keeps_empty && (width == 1 || bytes[..end].contains_str(delimiter)) {
-            return None;
-        }
-        let step = past(end);
-        if let Step::Pass(_) = step {
-            self.empty_rows.note(&bytes[..end]);
-        }
-        Some(step)
-    }
-}
-
-impl<S: CsvSink> Reader for CsvReader<S> {
-    fn start(&mut self, out: &mut Output) -> Result<()> {
-        self.sink.start(out)?;
-        self.layout.columns.as_ref().map_or(Ok(()), |names| self.sink.header(names, out))
-    }
-
-    fn name_file(&mut self, path: Option<&str>) {
-        self.sink.name_file(path);
-    }
-
-    fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
-        self.shape = None;
-        let Some(state) = state else { return Ok(()) };
-        let shape = if state.is_null() {
-            Shape::given(&self.layout)
-        } else {
-            Shape::deserialize(state).ok()
-        };
-        self.adopt(
-            shape.ok_or_else(|| Error::cut("only the first split of a file has the header"))?,
-            out,
-        )
-    }
-
-    #[inline]
-    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+    #[inline(never)]
+    fn any_row(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
         let bytes = match bytes {
             [rest @ .., CTRL_Z] if ahead == Ahead::Nothing && !self.layout.is_dialect() => rest,
             all => all,
@@ -271,6 +232,73 @@ impl<S: CsvSink> Reader for CsvReader<S> {
             return Err(Error::cut(problem).into());
         }
         Ok(Step::Record(len))
+    }
+
+    /// Passes over what `bytes` starts with, if that is not a row.
+    #[inline]
+    fn pass_filler(&mut self, bytes: &[u8], ahead: Ahead, width: usize) -> Option<Step> {
+        let past = |end| past_line_break(bytes, end, ahead).map_or(Step::More, Step::Pass);
+        let delimiter = &self.splitter.delimiter[..];
+        let filler = |rest: &[u8]| match rest[0] {
+            _ if width == 1 => 0,
+            first if first == delimiter[0] && rest.starts_with(delimiter) => delimiter.len(),
+            first => usize::from(first == b' ' || first == b'\t'),
+        };
+        match bytes {
+            // Files that were joined with `cat` keep their byte order marks.
+            [0xEF, ..] if bytes.starts_with(BOM) && !self.layout.is_dialect() => {
+                return Some(Step::Pass(BOM.len()));
+            }
+            [CTRL_Z] | [CTRL_Z, b'\r' | b'\n', ..] if !self.layout.is_dialect() => {
+                return Some(past(1));
+            }
+            _ => {}
+        }
+        if let Some(end) = self.layout.comment_len(bytes) {
+            return Some(past(end));
+        }
+        let end = empty_row_end(bytes, filler)?;
+        if self.layout.keeps_empty && (width == 1 || bytes[..end].contains_str(delimiter)) {
+            return None;
+        }
+        let step = past(end);
+        if let Step::Pass(_) = step {
+            self.empty_rows.note(&bytes[..end]);
+        }
+        Some(step)
+    }
+}
+
+impl<S: CsvSink> Reader for CsvReader<S> {
+    fn start(&mut self, out: &mut Output) -> Result<()> {
+        self.sink.start(out)?;
+        self.layout.columns.as_ref().map_or(Ok(()), |names| self.sink.header(names, out))
+    }
+
+    fn name_file(&mut self, path: Option<&str>) {
+        self.sink.name_file(path);
+    }
+
+    fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
+        (self.shape, self.copier) = (None, None);
+        let Some(state) = state else { return Ok(()) };
+        let shape = if state.is_null() {
+            Shape::given(&self.layout)
+        } else {
+            Shape::deserialize(state).ok()
+        };
+        self.adopt(
+            shape.ok_or_else(|| Error::cut("only the first split of a file has the header"))?,
+            out,
+        )
+    }
+
+    #[inline(always)]
+    fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        match self.copier.as_mut().and_then(|copier| copier.copy(bytes, &mut out.bytes)) {
+            Some(len) => Ok(Step::Line(len)),
+            None => self.any_row(bytes, ahead, out),
+        }
     }
 
     fn state(&self) -> Value {

@@ -118,6 +118,13 @@ impl CsvSink for CsvRows {
         self.projection
             .write_rows(&CsvSource { row, cells: &self.cells, whence: &self.whence }, out)
     }
+
+    fn copied_cells(&self) -> Option<Vec<usize>> {
+        let Projection { lists, conditions, required, names, .. } = &self.projection;
+        let cell = |column| self.projection.plain_field(column).map(|field| self.cells[field]);
+        let only_copies = lists.is_empty() && conditions.is_empty() && required.is_empty();
+        (0..names.len()).map(cell).collect::<Option<_>>().filter(|_| only_copies)
+    }
 }
 
 struct CsvSource<'a> {

@@ -8,7 +8,7 @@ use howdah_hadoop::counters::Counters;
 use howdah_hadoop::log;
 use howdah_hadoop::streaming::{Job, Reading};
 use howdah_record::codec::Codec;
-use howdah_record::{Account, Error, Format, Kind, Result};
+use howdah_record::{Account, Error, Kind, Result};
 
 use crate::cluster_task::{
     ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, GOT, PART_BYTES, REPORTS, SENT,
@@ -180,7 +180,7 @@ impl Cluster<'_> {
 
     /// How many reducers the phase has, and how many fields its key.
     fn shuffle(&self, reduce: &Phase) -> Option<(u64, usize)> {
-        let Format::Shuffle { key_fields } = reduce.stages[0].1.input.format else { return None };
+        let key_fields = reduce.key_fields()?;
         let gigabytes = self.plan.maps.iter().map(Phase::input_bytes).sum::<u64>() >> 30;
         let chosen = self.run.options.engine.reducers.map(u64::from);
         Some((chosen.unwrap_or((gigabytes + 1).min(256)), key_fields))

@@ -1,25 +1,27 @@
 //! The local engine: a task on each core, with the same splits and audit as a cluster's.
 
+mod shuffle;
+
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use howdah_ops::sort::Sorter;
 use howdah_record::{Account, Ending, Error, Input, Result, Slice};
 use howdah_tools::Progress;
 use rayon::prelude::*;
+pub use shuffle::SortedRun;
 
-use crate::process::Helper;
 use crate::task::{self, Supply, Task};
-use crate::{
-    InputFile, Location, Part, Phase, Report, Run, Verdict, audit, parts, phase, program, survey,
-};
+use crate::{InputFile, Location, Part, Phase, Report, Run, Verdict, audit, parts, phase, survey};
 
 /// A smaller piece is not worth a task, and larger ones would leave cores idle at the end.
 const SPLIT_SIZES: Range<u64> = 8 << 20..512 << 20;
+/// A task sorts this much at a time. More would no longer stay in the CPU's last cache.
+const SORTED_BYTES: usize = 32 << 20;
 
 /// From which file to which a task reads, and which bytes if it has a piece of one. Tasks sort as
 /// the input.
@@ -30,8 +32,7 @@ type Done = (Vec<Part>, PathBuf, Vec<Account>);
 
 /// Gives the parts, in the order of the input.
 pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<Part>> {
-    let chosen = run.options.engine.split_size.map(|size| size as u64);
-    let split_size = chosen.unwrap_or(even_share(map.inputs.iter().map(phase::effort).sum()));
+    let split_size = share(run, map.inputs.iter().map(phase::effort).sum());
     survey::find_splits(run, map, split_size, false)?;
     let mut done = BTreeMap::<Work, Done>::new();
     loop {
@@ -77,14 +78,26 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
     work.into_iter().take_while(|_| !has_problem.load(Relaxed)).par_bridge().map(run_one).collect()
 }
 
-pub fn reduce(run: &mut Run, reduce: &Phase, parts: &[Part]) -> Result<Vec<Part>> {
-    let mut sort = program("sort");
-    sort.env("LC_ALL", "C").args(["--files0-from=-", "-S", "128M", "-T"]).arg(&run.landing);
-    let mut sort = Helper::start("sort", &mut sort)?;
-    for part in parts {
-        sort.write_all(&[part.file.as_os_str().as_bytes(), b"\0"].concat())?;
-    }
-    run_once(run, reduce, sort)
+pub fn reduce(run: &mut Run, reduce: &Phase, parts: Vec<Part>) -> Result<Vec<Part>> {
+    let key_fields = reduce.key_fields().expect("a reduce follows a shuffle");
+    let runs = parts.into_iter().flat_map(|part| part.sorted_runs).collect();
+    let runs = shuffle::thin(runs, key_fields, &run.landing).map_err(Error::writing)?;
+    let bytes: u64 = runs.iter().map(SortedRun::len).sum();
+    let reducers = bytes.div_ceil(share(run, bytes).max(1)).clamp(1, cores());
+    let progress = Progress::of_job(&reduce.name, Some(bytes));
+    let run_one = |share: &Vec<SortedRun>| {
+        let lines = progress.watch(shuffle::merge(share, key_fields)?);
+        run_task(run, reduce, task::stream(&reduce.name, lines))
+    };
+    let done =
+        Vec::from_par_iter(shuffle::divide(&runs, key_fields, reducers)?.par_iter().map(run_one));
+    drop(progress);
+    shuffle::remove(&runs);
+    conclude(run, reduce, done.into_iter().collect::<Result<_>>()?)
+}
+
+fn cores() -> u64 {
+    rayon::current_num_threads() as u64
 }
 
 /// Runs a phase as one task over one stream.
@@ -107,6 +120,14 @@ fn run_task(run: &Run, phase: &Phase, supply: Supply) -> Result<Done> {
         |_: &str, count| Ok(Box::new(File::create(file(count)).map_err(Error::writing)?) as _);
     let rejects = &run.storage.create(Location::Local(rejects_file.clone()));
     let task = Task { phase, shipped: &run.shipped, rejects };
+    if let Some(key_fields) = phase.output().format.key_fields().filter(|_| phase.is_shuffled) {
+        let shuffled = File::create(file(0)).map_err(Error::writing)?;
+        let mut sorter = Sorter::new(shuffled, key_fields + 1, SORTED_BYTES);
+        let accounts = task.run(supply, Box::new(&mut sorter))?;
+        let runs = sorter.finish()?.into_iter().map(|bytes| SortedRun { file: file(0), bytes });
+        let part = Part { sorted_runs: runs.collect(), ..Part::default() };
+        return Ok((vec![part], rejects_file, accounts));
+    }
     let (accounts, mut parts) = parts::write(phase, &create, |sink| task.run(supply, sink))?;
     parts.iter_mut().zip(0..).for_each(|(part, count)| part.file = file(count));
     Ok((parts, rejects_file, accounts))
@@ -118,9 +139,12 @@ fn conclude(run: &mut Run, phase: &Phase, tasks: Vec<Done>) -> Result<Vec<Part>>
     run.summary.add(phase, accounts).map(|()| parts.concat())
 }
 
-/// The split size that gives each core the same number of tasks.
-fn even_share(bytes: u64) -> u64 {
-    let cores = rayon::current_num_threads() as u64;
+/// How many of so many bytes a task gets. Unless the user says, each core has as many tasks.
+fn share(run: &Run, bytes: u64) -> u64 {
+    if let Some(chosen) = run.options.engine.split_size {
+        return chosen as u64;
+    }
+    let cores = cores();
     let tasks = bytes.div_ceil(SPLIT_SIZES.end).max(1).next_multiple_of(cores);
     if cores == 1 { u64::MAX } else { bytes.div_ceil(tasks).max(SPLIT_SIZES.start) }
 }

@@ -14,6 +14,7 @@ use partitions::Partitions;
 use serde::{Deserialize, Serialize};
 
 use crate::listing::remote_file;
+use crate::local::SortedRun;
 use crate::storage::{names_in, path_below};
 use crate::task::Sink;
 use crate::{Location, Phase, Run, audit};
@@ -31,6 +32,9 @@ pub struct Part {
     /// Where it is, while that is on this machine.
     #[serde(skip)]
     pub file: PathBuf,
+    /// In its place, if it is for the local engine's shuffle.
+    #[serde(skip)]
+    pub sorted_runs: Vec<SortedRun>,
 }
 
 impl Part {

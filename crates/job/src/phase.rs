@@ -38,6 +38,8 @@ pub struct Phase {
     pub stages: Vec<(Command, Setting)>,
     /// For the stage that would come next, so its `input` is what the phase writes.
     pub next: Setting,
+    /// A reduce reads what it writes.
+    pub is_shuffled: bool,
     /// Of its parts.
     pub codec: Codec,
     /// The stage that does the driver's own join, or tags its rows.
@@ -99,6 +101,17 @@ impl Phase {
         self.next.precedent = None;
         self.stages.push((command, setting));
         Ok(())
+    }
+
+    /// The reduce that reads what this phase writes. It has no stages yet.
+    pub fn shuffle_into(&mut self, name: &str) -> Self {
+        self.is_shuffled = true;
+        self.successor(name, Scope::Keys)
+    }
+
+    /// For a reduce: how many fields decide which of its tasks gets a row.
+    pub fn key_fields(&self) -> Option<usize> {
+        self.stages.first()?.1.input.format.key_fields()
     }
 
     pub fn push_join(&mut self, words: Vec<String>) -> Result<()> {

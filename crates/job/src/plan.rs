@@ -65,7 +65,7 @@ impl Plan {
         if let Some(partial) = &survey.group {
             plan.last().require(Format::Rows, "--group")?;
             plan.last().push(Command::Ours(partial.clone()))?;
-            let mut reduce = plan.last().successor("group", Scope::Keys);
+            let mut reduce = plan.last().shuffle_into("group");
             let second_half = [&ours("groupby --second-half", &[]), &partial[2..]].concat();
             reduce.push(Command::Ours(second_half))?;
             plan.reduces.push(reduce);
@@ -127,9 +127,10 @@ impl Plan {
         let Some((held, file)) = self.side_to_hold(join, strategy)?.zip(table) else {
             for (side, map) in self.maps.iter_mut().enumerate() {
                 map.push_join(mapper(side, &None))?;
+                map.is_shuffled = true;
             }
             let sides = [("--left-columns", &names[0]), ("--right-columns", &names[1])];
-            let mut reduce = self.last().successor("join", Scope::Keys);
+            let mut reduce = self.last().shuffle_into("join");
             return reduce
                 .push_join(ours(&format!("join-reducer {join}"), &sides))
                 .map(|()| self.reduces.push(reduce));

@@ -125,7 +125,7 @@ impl Run {
         for map in &mut plan.maps {
             parts.extend(local::map(self, map)?);
         }
-        let reduce = |parts: Vec<_>, reduce| local::reduce(self, reduce, &parts);
+        let reduce = |parts, reduce| local::reduce(self, reduce, parts);
         plan.reduces.iter().try_fold(parts, reduce).map(Parts::Local)
     }
 

@@ -11,22 +11,18 @@
 //! A row for each distinct value keeps an exact distinct count within the budget too. The end
 //! mark makes no key the start of another, so Hadoop's order and `sort`'s agree.
 
+mod grouper;
 mod merger;
 mod rank;
 mod state;
 mod table;
 
-use std::ops::Range;
-
-use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Output, Result, columns, list, quote};
+pub use grouper::Grouper;
+use howdah_record::{Error, Locator, Output, Result, Row, columns, list, quote};
+use howdah_scan::{Span, SpanBuf};
 pub use merger::Merger;
 pub use rank::{RankMerger, Ranker, Ranking};
-use state::{Operand, State};
-use table::Table;
-
-use crate::locate_cells;
-use crate::spill::Runs;
+use state::State;
 
 /// The key of the one group, when there are no group columns.
 const WHOLE_TABLE: &[u8] = b"*";
@@ -137,140 +133,37 @@ fn foreign_row(row: &[u8]) -> Error {
     ))
 }
 
-pub struct Grouper {
-    request: Request,
-    plan: Plan,
-    /// Writes partial rows for a shuffle, and not the result.
-    is_partial: bool,
-    /// How many first columns choose a row's reducer.
-    partition_fields: usize,
-    memory: usize,
-    table: Table,
-    runs: Runs,
-    width: usize,
-    cells: Vec<Range<usize>>,
-    operands: Vec<Option<Operand>>,
-    key: Vec<u8>,
+/// A row's group columns, as a partial row has them.
+#[inline(always)]
+fn group_of<'a>(row: &Row<'a>, columns: &[usize], room: &'a mut SpanBuf) -> Span<'a> {
+    let [first, others @ ..] = columns else { return WHOLE_TABLE.into() };
+    if others.is_empty() {
+        return row.cell(*first);
+    }
+    room.set(row.cell(*first));
+    for &column in others {
+        room.push(b"\t");
+        room.push(row.cell(column));
+    }
+    room.span()
 }
 
-impl Grouper {
-    pub fn new(request: Request, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
-        let (plan, table, runs) = Default::default();
-        let (cells, operands, key) = Default::default();
-        Self {
-            request,
-            plan,
-            is_partial,
-            partition_fields,
-            memory,
-            table,
-            runs,
-            width: 0,
-            cells,
-            operands,
-            key,
-        }
-    }
-
-    /// Finds the cells and reads the numbers, so that a bad row changes nothing.
-    #[inline]
-    fn read(&mut self, row: &[u8]) -> Result<()> {
-        locate_cells(row, self.width, &mut self.cells)?;
-        self.operands.clear();
-        for (index, &(function, column)) in self.plan.aggregates.iter().enumerate() {
-            let operand = Operand::read(function, &row[self.cells[column].clone()]);
-            self.operands.push(operand.map_err(self.plan.blame(index))?);
-        }
-        Ok(())
-    }
-
-    fn drain(&mut self, out: &mut Output) -> Result<()> {
-        if !self.is_partial {
-            return self.runs.add(|write| self.table.drain(write));
-        }
-        self.table.drain(&mut |line| {
-            out.bytes.extend(line.iter().chain(b"\n"));
-            out.flush_if_full()
-        })
-    }
+/// Passes partial rows on to a shuffle.
+fn pass_on(lines: &[u8], out: &mut Output) -> Result<()> {
+    out.bytes.extend_from_slice(lines);
+    out.flush_if_full()
 }
 
-impl RowSink for Grouper {
-    fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
-        self.plan = self.request.plan(names, false)?;
-        let Plan { groups, aggregates, .. } = &self.plan;
-        check_partitions(groups, if self.is_partial { 0 } else { self.partition_fields })?;
-        self.width = 1 + groups
-            .iter()
-            .chain(aggregates.iter().map(|(_, column)| column))
-            .max()
-            .unwrap_or(&0);
-        // Even no rows have a count.
-        if groups.is_empty() {
-            self.table.states(&[WHOLE_TABLE, b"\t0"].concat(), self.plan.fresh_states());
-        }
-        out.name_columns(&self.plan.names)
+/// Shows `take` each of some whole lines, with its first `reach` cells located.
+#[inline]
+fn each_row(
+    mut lines: &[u8],
+    reach: usize,
+    mut take: impl FnMut(&Row) -> Result<()>,
+) -> Result<()> {
+    let mut locator = Locator::default();
+    while let Some(len) = locator.first(lines, reach, |row| take(row).map(|()| row.line.len())) {
+        lines = &lines[len? + 1..];
     }
-
-    #[inline]
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        if row.is_empty() && self.width > 1 {
-            return Ok(());
-        }
-        self.read(row).map_err(Refusal::BadRow)?;
-        let cell = |column: usize| &row[self.cells[column].clone()];
-        self.key.clear();
-        for group in self
-            .plan
-            .groups
-            .iter()
-            .map(|&column| cell(column))
-            .chain(self.plan.groups.is_empty().then_some(WHOLE_TABLE))
-        {
-            self.key.extend_from_slice(group);
-            self.key.push(b'\t');
-        }
-        let tag = self.key.len();
-        self.key.push(b'0');
-        let (states, mut growth) = (self.table.states(&self.key, self.plan.fresh_states()), 0);
-        for (index, (state, operand)) in states.iter_mut().zip(&self.operands).enumerate() {
-            if let Some(operand) = operand {
-                let before = state.text_bytes();
-                state
-                    .add(operand, 1, cell(self.plan.aggregates[index].1))
-                    .map_err(self.plan.blame(index))?;
-                growth += state.text_bytes().saturating_sub(before);
-            }
-        }
-        self.table.text_bytes += growth;
-        for (index, &(function, column)) in self.plan.aggregates.iter().enumerate() {
-            if function == Function::CountDistinct && self.operands[index].is_some() {
-                self.key.truncate(tag);
-                for part in
-                    [b"1", itoa::Buffer::new().format(index).as_bytes(), b":", cell(column), b"\\$"]
-                {
-                    self.key.extend_from_slice(part);
-                }
-                self.table.note(&self.key);
-            }
-        }
-        if self.table.bytes() > self.memory {
-            self.drain(out)?;
-        }
-        Ok(())
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result<()> {
-        if self.is_partial {
-            return self.drain(out);
-        }
-        let mut merger = Merger::with_plan(self.plan.clone());
-        if self.runs.is_empty() {
-            self.table.drain(&mut |line| merger.take(line, out))?;
-        } else {
-            self.drain(out)?;
-            self.runs.merge(&mut |line| merger.take(line, out))?;
-        }
-        merger.finish(out)
-    }
+    Ok(())
 }

@@ -9,10 +9,13 @@ use std::fmt;
 
 pub use broadcast::{Broadcast, Table};
 use clap::ValueEnum;
-use howdah_record::{Error, Kind, Output, Result, tsv};
+use howdah_record::{Error, Kind, Output, Result, Row, tsv};
+use howdah_scan::Span;
 pub use key_first::{KeyFirst, key_first};
 pub use reducer::Reducer;
 pub use tagger::Tagger;
+
+use crate::is_nothing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Side {
@@ -87,10 +90,10 @@ impl SideRows {
         self.join.beyond_key(names).map(|_| *self = Self::new(self.join, Some(names.len())))
     }
 
-    #[inline]
-    fn split<'a>(&mut self, row: &'a [u8]) -> Result<Keyed<'a>> {
-        let (key, cells) = self.join.split(row)?;
-        self.width.check(cells).map(|()| (key, cells))
+    #[inline(always)]
+    fn split<'a>(&mut self, row: &Row<'a>) -> Result<Keyed<'a>> {
+        let keyed = self.join.split(row)?;
+        self.width.check(row.width - self.join.key_fields).map(|()| keyed)
     }
 
     fn learned_width(&self) -> Option<usize> {
@@ -100,18 +103,28 @@ impl SideRows {
 }
 
 /// A row's key, and its other cells, each after a tab.
-type Keyed<'a> = (&'a [u8], &'a [u8]);
+type Keyed<'a> = (Span<'a>, Span<'a>);
 
 impl Join {
     pub fn type_flag(self) -> String {
         format!("--type {}", self.kind.to_possible_value().expect("none is hidden").get_name())
     }
 
-    #[inline]
-    fn split(self, row: &[u8]) -> Result<Keyed<'_>> {
-        tsv::split_after(row, self.key_fields).ok_or_else(|| self.too_narrow(tsv::width(row)))
+    #[inline(always)]
+    fn split<'a>(self, row: &Row<'a>) -> Result<Keyed<'a>> {
+        row.split_after(self.key_fields).ok_or_else(|| self.too_narrow(row.width))
     }
 
+    #[inline(always)]
+    fn matches_nothing(self, key: Span) -> bool {
+        if self.key_fields == 1 {
+            is_nothing(key.get())
+        } else {
+            tsv::cells(key.get()).any(is_nothing)
+        }
+    }
+
+    #[cold]
     fn too_narrow(self, width: usize) -> Error {
         Error::data(format!(
             "{width} columns are too few for a key of {}; see --key-fields",
@@ -141,11 +154,6 @@ impl Join {
     }
 }
 
-#[inline]
-fn matches_nothing(key: &[u8]) -> bool {
-    tsv::cells(key).any(|cell| cell.is_empty() || cell == tsv::NULL)
-}
-
 /// The cells beyond the key, as one side has them in every row. Uneven rows would shift the
 /// other side's columns.
 #[derive(Default)]
@@ -158,9 +166,8 @@ impl Width {
         Self { nulls: Some(b"\t\\N".repeat(count)) }
     }
 
-    #[inline]
-    fn check(&mut self, cells: &[u8]) -> Result<()> {
-        let count = tsv::width(cells) - 1;
+    #[inline(always)]
+    fn check(&mut self, count: usize) -> Result<()> {
         match &self.nulls {
             None => *self = Self::of(count),
             Some(nulls) if nulls.len() != 3 * count => {
@@ -176,13 +183,13 @@ impl Width {
 }
 
 /// Writes a row of the result, given the cells of `side` and of the other side.
-#[inline]
-fn write_row(key: &[u8], side: Side, own: &[u8], other: &[u8], out: &mut Output) -> Result<()> {
+#[inline(always)]
+fn write_row(key: Span, side: Side, own: Span, other: Span, out: &mut Output) -> Result<()> {
     let (left, right) = if side == Side::Left { (own, other) } else { (other, own) };
     out.tsv_cells(key);
     for cells in [left, right] {
-        if let [_tab, cells @ ..] = cells {
-            out.tsv_cells(cells);
+        if !cells.is_empty() {
+            out.tsv_cells(cells.part(1, cells.len()));
         }
     }
     out.end_row();

@@ -1,51 +1,59 @@
 //! Joins and aggregates over TSV rows, within a memory budget, and profiles of JSON records.
 
+mod arena;
 pub mod group;
 pub mod join;
+mod key_table;
 pub mod profile;
+pub mod sort;
 mod spill;
 
-use std::ops::Range;
+use howdah_record::{Error, Result, Row, quote, tsv};
+use howdah_scan::{Span, SpanBuf, WIDTH};
 
-use howdah_record::{Error, Result, quote, tsv};
+#[inline(always)]
+fn require_cells(row: &Row, count: usize) -> Result<()> {
+    let lack = |width| Error::data(format!("a row of {width} cells has no column {count}"));
+    if row.width < count { Err(lack(row.width)) } else { Ok(()) }
+}
 
-/// Finds a row's first `width` cells.
-#[inline]
-fn locate_cells(row: &[u8], width: usize, cells: &mut Vec<Range<usize>>) -> Result<()> {
-    cells.clear();
-    let mut start = 0;
-    for cell in tsv::cells(row).take(width) {
-        cells.push(start..start + cell.len());
-        start += cell.len() + 1;
-    }
-    if cells.len() < width {
-        return Err(Error::data(format!("a row of {} cells has no column {width}", cells.len())));
-    }
-    Ok(())
+/// Whether a cell is null or empty, which aggregates leave out and which matches no key.
+#[inline(always)]
+fn is_nothing(cell: &[u8]) -> bool {
+    cell.is_empty() || cell == tsv::NULL
 }
 
 /// Checks that the keys of a shuffle arrive as `LC_ALL=C sort` and Hadoop order them.
 #[derive(Default)]
 struct Order {
-    previous: Vec<u8>,
+    previous: SpanBuf,
 }
 
 impl Order {
     /// Whether `key` differs from the one before.
-    #[inline]
-    fn advance(&mut self, key: &[u8]) -> Result<bool> {
-        let ordering = key.cmp(&self.previous);
+    #[inline(always)]
+    fn advance(&mut self, key: Span) -> Result<bool> {
+        let previous = self.previous.span();
+        let start = |key: Span| key.head().swap_bytes();
+        let ordering = match start(key) == start(previous) && key.len().max(previous.len()) > WIDTH
+        {
+            true => key.get().cmp(previous.get()),
+            false => (start(key), key.len()).cmp(&(start(previous), previous.len())),
+        };
         if ordering.is_lt() {
-            return Err(Error::data(format!(
-                "the input is not sorted: {} follows {}; sort it with LC_ALL=C sort, or on Hadoop \
-                 make the tag part of the key with -D stream.num.map.output.key.fields",
-                quote(key),
-                quote(&self.previous)
-            )));
+            return Err(unsorted(key.get(), previous.get()));
         }
-        if ordering.is_gt() {
-            key.clone_into(&mut self.previous);
-        }
+        self.previous.set(key);
         Ok(ordering.is_gt())
     }
+}
+
+#[cold]
+fn unsorted(key: &[u8], previous: &[u8]) -> Error {
+    Error::data(format!(
+        "the input is not sorted: {} follows {}; sort it with LC_ALL=C sort, or on Hadoop make \
+         the tag part of the key with -D stream.num.map.output.key.fields",
+        quote(key),
+        quote(previous)
+    ))
 }

@@ -1,17 +1,17 @@
 //! Lines that may not fit in memory.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
+use bstr::ByteSlice;
 use howdah_record::{Error, Result};
+use howdah_scan::Span;
+
+use crate::sort::{MOST_RUNS, Merge};
 
 const BUFFER: usize = 64 << 10;
-/// How many sorted runs are merged at once.
-const FAN_IN: usize = 64;
 
+/// Takes some whole lines, each with its line break.
 pub type Visit<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
 fn spill_failed(error: io::Error) -> Error {
@@ -29,32 +29,27 @@ impl LineFile {
         Ok(Self(BufWriter::with_capacity(BUFFER, tempfile::tempfile().map_err(spill_failed)?)))
     }
 
-    fn push(&mut self, line: &[u8]) -> Result<()> {
-        self.0.write_all(line).and_then(|()| self.0.write_all(b"\n")).map_err(spill_failed)
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.0.write_all(bytes).map_err(spill_failed)
     }
 
-    fn reader(&mut self) -> Result<BufReader<&File>> {
-        self.0.rewind().map_err(spill_failed)?;
-        Ok(BufReader::with_capacity(BUFFER, self.0.get_ref()))
+    fn rewound(&mut self) -> Result<&File> {
+        self.0.rewind().map_err(spill_failed).map(|()| self.0.get_ref())
     }
-}
-
-fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> Result<bool> {
-    line.clear();
-    reader.read_until(b'\n', line).map_err(spill_failed)?;
-    Ok(line.pop().is_some())
 }
 
 /// Lines that are written, then read any number of times, then cleared.
 pub struct Spool {
     budget: usize,
     lines: Vec<u8>,
+    /// Most keys have one line, whose end then need not be looked for.
+    first_len: usize,
     overflow: Option<LineFile>,
 }
 
 impl Spool {
     pub fn new(budget: usize) -> Self {
-        Self { budget, lines: Vec::new(), overflow: None }
+        Self { budget, lines: Vec::new(), first_len: 0, overflow: None }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,39 +61,54 @@ impl Spool {
         self.overflow = None;
     }
 
-    pub fn push(&mut self, line: &[u8]) -> Result<()> {
+    #[inline]
+    pub fn push(&mut self, line: Span) -> Result<()> {
         if self.overflow.is_none() && self.lines.len() + line.len() >= self.budget {
             self.overflow = Some(LineFile::new()?);
         }
         if let Some(file) = &mut self.overflow {
-            return file.push(line);
+            return file.write(line.get()).and_then(|()| file.write(b"\n"));
         }
-        self.lines.extend_from_slice(line);
+        if self.lines.is_empty() {
+            self.first_len = line.len();
+        }
+        line.append_to(&mut self.lines);
         self.lines.push(b'\n');
         Ok(())
     }
 
-    pub fn visit(&mut self, visit: &mut Visit) -> Result<()> {
-        self.lines
-            .split_inclusive(|&byte| byte == b'\n')
-            .try_for_each(|line| visit(&line[..line.len() - 1]))?;
-        if let Some(file) = &mut self.overflow {
-            let (mut reader, mut line) = (file.reader()?, Vec::new());
-            while read_line(&mut reader, &mut line)? {
-                visit(&line)?;
-            }
+    /// Shows each line, without its line break.
+    #[inline]
+    pub fn visit(&mut self, mut visit: impl FnMut(Span) -> Result<()>) -> Result<()> {
+        let (mut rest, mut len) = (&self.lines[..], self.first_len);
+        while !rest.is_empty() {
+            visit(Span::new(rest, len))?;
+            rest = &rest[len + 1..];
+            len = if rest.is_empty() { 0 } else { rest.find_byte(b'\n').unwrap_or(0) };
+        }
+        let Some(file) = &mut self.overflow else { return Ok(()) };
+        let (mut reader, mut line) =
+            (BufReader::with_capacity(BUFFER, file.rewound()?), Vec::new());
+        while reader.read_until(b'\n', &mut line).map_err(spill_failed)? > 0 {
+            visit(Span::new(&line, line.len() - 1))?;
+            line.clear();
         }
         Ok(())
     }
 }
 
 /// Sorted runs of lines. Merging them in tiers bounds both the open files and the rewriting.
-#[derive(Default)]
 pub struct Runs {
+    /// How many fields the lines are sorted by.
+    key_fields: usize,
     tiers: Vec<Vec<LineFile>>,
 }
 
 impl Runs {
+    pub fn new(key_fields: usize) -> Self {
+        Self { key_fields, tiers: Vec::new() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tiers.is_empty()
     }
@@ -106,39 +116,54 @@ impl Runs {
     /// Adds the run that `write` produces.
     pub fn add(&mut self, write: impl FnOnce(&mut Visit) -> Result<()>) -> Result<()> {
         let mut run = LineFile::new()?;
-        write(&mut |line| run.push(line))?;
+        write(&mut |lines| run.write(lines))?;
         for tier in &mut self.tiers {
             tier.push(run);
-            if tier.len() < FAN_IN {
+            if tier.len() < MOST_RUNS {
                 return Ok(());
             }
             run = LineFile::new()?;
-            merge(std::mem::take(tier), &mut |line| run.push(line))?;
+            merge(std::mem::take(tier), self.key_fields, &mut |lines| run.write(lines))?;
         }
         self.tiers.push(vec![run]);
         Ok(())
     }
 
     pub fn merge(&mut self, visit: &mut Visit) -> Result<()> {
-        merge(self.tiers.drain(..).flatten().collect(), visit)
+        merge(self.tiers.drain(..).flatten().collect(), self.key_fields, visit)
     }
 }
 
-fn merge(mut runs: Vec<LineFile>, visit: &mut Visit) -> Result<()> {
-    let mut readers: Vec<_> = runs.iter_mut().map(LineFile::reader).collect::<Result<_>>()?;
-    let mut heads = BinaryHeap::new();
-    for (run, reader) in readers.iter_mut().enumerate() {
-        let mut line = Vec::new();
-        if read_line(reader, &mut line)? {
-            heads.push(Reverse((line, run)));
-        }
+fn merge(mut runs: Vec<LineFile>, key_fields: usize, visit: &mut Visit) -> Result<()> {
+    let files: Vec<_> = runs.iter_mut().map(LineFile::rewound).collect::<Result<_>>()?;
+    let (mut merge, mut batch) =
+        (Merge::new(files, key_fields).map_err(spill_failed)?, Batch::new(visit));
+    while let Some(line) = merge.peek() {
+        line.part(0, line.len() - 1).append_to(&mut batch.lines);
+        batch.end_line()?;
+        merge.advance().map_err(spill_failed)?;
     }
-    while let Some(mut head) = heads.peek_mut() {
-        let Reverse((line, run)) = &mut *head;
-        visit(line)?;
-        if !read_line(&mut readers[*run], line)? {
-            PeekMut::pop(head);
-        }
+    batch.finish()
+}
+
+/// Gathers lines, and passes many on at once.
+pub struct Batch<'a, 'v> {
+    pub lines: Vec<u8>,
+    visit: &'a mut Visit<'v>,
+}
+
+impl<'a, 'v> Batch<'a, 'v> {
+    pub fn new(visit: &'a mut Visit<'v>) -> Self {
+        Self { lines: Vec::new(), visit }
     }
-    Ok(())
+
+    #[inline(always)]
+    pub fn end_line(&mut self) -> Result<()> {
+        self.lines.push(b'\n');
+        if self.lines.len() < BUFFER { Ok(()) } else { self.finish() }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        (self.visit)(&self.lines).map(|()| self.lines.clear())
+    }
 }

@@ -42,21 +42,10 @@ impl Decimal {
         Some(Narrow(if negative { -digits } else { digits }.into(), scale))
     }
 
-    /// The usual number, with nothing but a sign, a point and up to 18 digits, in one pass.
+    /// For the usual number: see [`plain_digits`].
     #[inline(always)]
     pub fn of_plain(text: &[u8]) -> Option<Self> {
-        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let (mut digits, mut point) = (0_i64, None);
-        for (at, &byte) in unsigned.get(..unsigned.len().min(18))?.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
-                b'.' if point.is_none() && at > 0 => point = Some(at),
-                _ => return None,
-            }
-        }
-        let scale = point.map_or(0, |point| unsigned.len() - point - 1) as i32;
-        let signed = if unsigned.len() < text.len() { -digits } else { digits };
-        (1..=18).contains(&unsigned.len()).then_some(Narrow(signed.into(), scale))
+        plain_digits(text).map(|(digits, scale)| Narrow(digits.into(), scale.into()))
     }
 
     fn of_many(negative: bool, all: impl Iterator<Item = u8> + Clone, scale: i32) -> Option<Self> {
@@ -250,6 +239,25 @@ impl Decimal {
             out.resize(out.len() + self.scale().unsigned_abs() as usize, b'0');
         }
     }
+}
+
+/// The digits and the scale of a number with nothing but a sign, a point and up to 18 digits.
+#[inline(always)]
+pub fn plain_digits(text: &[u8]) -> Option<(i64, u8)> {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    if !(1..=18).contains(&unsigned.len()) {
+        return None;
+    }
+    let (mut digits, mut point) = (0_i64, None);
+    for (at, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            b'.' if point.is_none() && at > 0 => point = Some(at),
+            _ => return None,
+        }
+    }
+    let scale = point.map_or(0, |point| unsigned.len() - point - 1) as u8;
+    Some((if unsigned.len() < text.len() { -digits } else { digits }, scale))
 }
 
 /// Most numbers are small. Copying each of their pieces on its own would cost more than making them.

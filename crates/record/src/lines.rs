@@ -1,9 +1,10 @@
 //! Readers of plain lines and of TSV rows.
 
+use howdah_scan::Span;
 use serde_json::Value;
 
 use crate::{
-    Ahead, Error, Fault, Finding, Kind, Matching, Output, Precedent, Reader, Recovery, Result,
+    Ahead, Error, Fault, Finding, Kind, Locator, Matching, Output, Precedent, Reader, Result, Row,
     Severity, Step, Stepped, check_utf8, second_header, trailing_tab, tsv,
 };
 
@@ -29,18 +30,37 @@ impl RowSink for Copier {
     }
 
     #[inline]
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        out.tsv_cells(row);
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
+        out.tsv_cells(row.line);
         out.end_row();
         Ok(())
     }
 }
+
+pub type Taken = std::result::Result<(), Refusal>;
 
 /// Why a row was not taken.
 pub enum Refusal {
     /// This row is at fault, and nothing of it was kept.
     BadRow(Error),
     Fatal(Error),
+}
+
+impl Refusal {
+    /// `len` is the row's length in the input.
+    #[cold]
+    fn fault(self, len: usize, is_first_row: bool) -> Box<Fault> {
+        match self {
+            Self::BadRow(error)
+                if is_first_row && error.kind == Kind::Data && error.tool.is_none() =>
+            {
+                let advice = "a header needs --has-header, and CSV needs csv2tsv first";
+                Fault::in_record(len)(error.advise(advice))
+            }
+            Self::BadRow(error) => Fault::in_record(len)(error),
+            Self::Fatal(error) => error.into(),
+        }
+    }
 }
 
 impl From<Error> for Refusal {
@@ -57,7 +77,18 @@ pub trait RowSink {
     /// Called once, before the first row.
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()>;
 
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal>;
+    /// How many of a row's first cells it needs to have located.
+    fn reach(&self) -> usize {
+        0
+    }
+
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken;
+
+    /// Shows it a row that is soon to come, not yet checked, so that it can have what that will
+    /// need brought into the CPU's cache. Gives whether it wants to see the next too.
+    fn foresee(&mut self, _row: &Row) -> bool {
+        false
+    }
 
     fn finish(&mut self, _out: &mut Output) -> Result<()> {
         Ok(())
@@ -93,6 +124,9 @@ pub struct TsvReader<S> {
     awaits_header: bool,
     is_first_row: bool,
     names: Option<Vec<String>>,
+    locator: Locator,
+    /// How many rows will pass before the sink is shown those that follow.
+    foreseen_rows: usize,
 }
 
 impl<S: RowSink> TsvReader<S> {
@@ -102,7 +136,8 @@ impl<S: RowSink> TsvReader<S> {
             Names::Given(names) => (false, Some(names)),
             Names::Header(names) => (true, names),
         };
-        Self { sink, has_header, awaits_header: false, is_first_row: false, names }
+        let (awaits_header, is_first_row, locator, foreseen_rows) = Default::default();
+        Self { sink, has_header, awaits_header, is_first_row, names, locator, foreseen_rows }
     }
 
     fn take_header(&mut self, names: Vec<String>, out: &mut Output) -> Result<()> {
@@ -116,20 +151,25 @@ impl<S: RowSink> TsvReader<S> {
         }
     }
 
-    /// The row, if it has a cell for each name.
-    #[inline]
-    fn fit<'a>(&self, row: &'a [u8]) -> Result<&'a [u8]> {
+    fn check_text(row: &[u8]) -> Result<()> {
         check_utf8(row)?;
-        if row.iter().fold(false, |any, &byte| any | (byte == b'\r') | (byte == b'\\')) {
-            if row.contains(&b'\r') {
-                return Err(Error::data(
-                    "a bare CR, at which Hadoop would end the line; TSV writes it as \\r",
-                ));
-            } else if !S::READS_SHUFFLE {
-                let advice = "read plain tab-separated text through csv2tsv --quote none";
-                tsv::check_escapes(row).map_err(|error| error.advise(advice))?;
-            }
+        if !howdah_scan::any(row, |block| block.is(b'\r') | block.is(b'\\')) {
+            return Ok(());
+        } else if row.contains(&b'\r') {
+            let problem = "a bare CR, at which Hadoop would end the line; TSV writes it as \\r";
+            return Err(Error::data(problem));
         }
+        let advice = "read plain tab-separated text through csv2tsv --quote none";
+        if S::READS_SHUFFLE {
+            Ok(())
+        } else {
+            tsv::check_escapes(row).map_err(|it| it.advise(advice))
+        }
+    }
+
+    /// The row, if it has a cell for each name.
+    fn fit<'a>(&self, row: &'a [u8]) -> Result<&'a [u8]> {
+        Self::check_text(row)?;
         let Some(names) = &self.names else { return Ok(row) };
         let width = tsv::width(row);
         match trailing_tab::strip(row) {
@@ -137,6 +177,43 @@ impl<S: RowSink> TsvReader<S> {
             cell if names.len() == 1 && tsv::width(cell) == 1 => Ok(cell),
             _ => Err(Error::data(format!("a row of {width} cells, in a table of {}", names.len()))),
         }
+    }
+
+    #[inline(never)]
+    fn look_ahead(&mut self, mut bytes: &[u8]) {
+        let mut count = 0;
+        while let Some((row, _)) = self.locator.near(bytes, false) {
+            (bytes, count) = (&bytes[row.line.len() + 1..], count + 1);
+            if !self.sink.foresee(&row) {
+                break;
+            }
+        }
+        // A sink that has no use for it now may have one when it holds more.
+        self.foreseen_rows = if count == 1 { 1000 } else { count.max(1) };
+    }
+
+    /// The general path.
+    #[inline(never)]
+    fn any_line(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
+        let Some((line, len)) = first_line(bytes, ahead) else { return Ok(Step::More) };
+        let is_narrow = self.names.as_ref().is_none_or(|names| names.len() == 1);
+        // In a table of one column, an empty line is a row with an empty cell.
+        if line.is_empty() && (self.awaits_header || !is_narrow) {
+            return Ok(Step::Pass(len));
+        }
+        if self.awaits_header {
+            self.take_header(tsv::split_names(trailing_tab::strip(line)), out)?;
+            return Ok(Step::Pass(len));
+        }
+        if let Some(names) = self.names.as_ref().filter(|_| self.has_header && !is_narrow) {
+            second_header::refuse(tsv::cells(line), names, len)?;
+        }
+        let is_first_row = std::mem::take(&mut self.is_first_row);
+        let taken = self.fit(line).map_err(Refusal::BadRow).and_then(|text| {
+            let row = self.locator.any(Span::new(bytes, text.len()), self.sink.reach());
+            self.sink.row(&row, out)
+        });
+        taken.map(|()| Step::Record(len)).map_err(|refusal| refusal.fault(len, is_first_row))
     }
 }
 
@@ -162,34 +239,25 @@ impl<S: RowSink> Reader for TsvReader<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
-        let Some((line, len)) = first_line(bytes, ahead) else { return Ok(Step::More) };
-        let is_narrow = self.names.as_ref().is_none_or(|names| names.len() == 1);
-        // In a table of one column, an empty line is a row with an empty cell.
-        if line.is_empty() && (self.awaits_header || !is_narrow) {
-            return Ok(Step::Pass(len));
+        if self.foreseen_rows == 0 {
+            self.look_ahead(bytes);
         }
-        if self.awaits_header {
-            self.take_header(tsv::split_names(trailing_tab::strip(line)), out)?;
-            return Ok(Step::Pass(len));
+        self.foreseen_rows -= 1;
+        if !(self.awaits_header | self.is_first_row)
+            && let Some((row, is_plain)) = self.locator.near(bytes, !S::READS_SHUFFLE)
+            && self.names.as_ref().is_none_or(|names| {
+                names.len() == row.width
+                    && !(self.has_header && second_header::may_start_with(row.cell(0).get(), names))
+            })
+            && (is_plain || Self::check_text(row.text()).is_ok())
+        {
+            let len = row.line.len() + 1;
+            let taken = self.sink.row(&row, out);
+            return taken.map(|()| Step::Line(len)).map_err(|refusal| refusal.fault(len, false));
         }
-        if let Some(names) = self.names.as_ref().filter(|_| self.has_header && !is_narrow) {
-            second_header::refuse(line.split(|&byte| byte == b'\t'), names, len)?;
-        }
-        let is_first_row = std::mem::take(&mut self.is_first_row);
-        match self.fit(line).map_err(Refusal::BadRow).and_then(|row| self.sink.row(row, out)) {
-            Ok(()) => Ok(Step::Record(len)),
-            Err(Refusal::BadRow(error))
-                if is_first_row && error.kind == Kind::Data && error.tool.is_none() =>
-            {
-                Err(Fault::in_record(len)(
-                    error.advise("a header needs --has-header, and CSV needs csv2tsv first"),
-                ))
-            }
-            Err(Refusal::BadRow(error)) => Err(Fault::new(error, 0, Recovery::Skip(len))),
-            Err(Refusal::Fatal(error)) => Err(error.into()),
-        }
+        self.any_line(bytes, ahead, out)
     }
 
     fn state(&self) -> Value {

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use howdah_scan::Span;
+
 use crate::source::Origin;
 use crate::{Error, Kind, Result, Runner, check_utf8, tsv};
 
@@ -79,8 +81,9 @@ pub struct Output<'a> {
     /// Such rows that did not fit.
     pub(crate) misfit_rows: Vec<(Error, Vec<u8>)>,
     flushes: u64,
-    /// For the next stage: the offsets in `bytes` at which each record's output starts.
-    origins: Vec<(usize, Origin)>,
+    flushed_bytes: u64,
+    /// For the next stage: where in all the output that of each record in `bytes` starts.
+    origins: Vec<(u64, Origin)>,
     sink: Sink<'a>,
 }
 
@@ -122,6 +125,7 @@ impl<'a> Output<'a> {
             copied: Default::default(),
             misfit_rows: Vec::new(),
             flushes: 0,
+            flushed_bytes: 0,
             origins: Vec::new(),
             sink,
         }
@@ -198,11 +202,16 @@ impl<'a> Output<'a> {
     }
 
     /// Copies one or more cells of a TSV input.
-    #[inline]
-    pub fn tsv_cells(&mut self, cells: &[u8]) {
-        if let Some(bytes) = self.escaped_cell() {
-            return bytes.extend_from_slice(cells);
-        } else if self.width == 0 {
+    #[inline(always)]
+    pub fn tsv_cells<'c>(&mut self, cells: impl Into<Span<'c>>) {
+        match self.escaped_cell() {
+            Some(bytes) => cells.into().append_to(bytes),
+            None => self.form_tsv_cells(cells.into().get()),
+        }
+    }
+
+    fn form_tsv_cells(&mut self, cells: &[u8]) {
+        if self.width == 0 {
             self.copied.0 = self.bytes.len();
         }
         self.copied.1.extend_from_slice(cells);
@@ -210,10 +219,15 @@ impl<'a> Output<'a> {
         tsv::cells(cells).for_each(|cell| self.cell_or_null(tsv::unescape(cell).as_deref()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_row(&mut self) {
         let width = std::mem::take(&mut self.width);
-        let Some(writer) = &mut self.writer else { return self.bytes.push(b'\n') };
+        if self.writer.is_none() { self.bytes.push(b'\n') } else { self.end_formed_row(width) }
+    }
+
+    #[inline]
+    fn end_formed_row(&mut self, width: usize) {
+        let Some(writer) = &mut self.writer else { return };
         self.misfit = self.misfit.take().or(writer.end_row(width, &mut self.bytes).err());
         let (start, cells) = &mut self.copied;
         match self.misfit.take_if(|misfit| !cells.is_empty() && misfit.kind == Kind::Data) {
@@ -245,7 +259,7 @@ impl<'a> Output<'a> {
     }
 
     /// Why the rows since the last call do not all fit the form.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_misfit(&mut self) -> Option<Error> {
         self.misfit.take()
     }
@@ -265,20 +279,26 @@ impl<'a> Output<'a> {
     /// Says which record the next output comes from.
     #[inline(always)]
     pub(crate) fn attribute(&mut self, origin: Origin) {
+        let here = self.flushed_bytes + self.bytes.len() as u64;
         match self.origins.last_mut() {
-            Some((start, last)) if *start == self.bytes.len() => *last = origin,
-            _ => self.origins.push((self.bytes.len(), origin)),
+            Some((start, last)) if *start == here => *last = origin,
+            _ => self.origins.push((here, origin)),
         }
     }
 
     /// What is passed on can no longer be taken back.
-    #[inline]
+    #[inline(always)]
     pub fn flush_if_full(&mut self) -> Result<()> {
         if self.misfit_rows.len() > MOST_MISFITS {
-            let advice = format!("over {MOST_MISFITS} such rows at once is past the limit");
-            return Err(self.misfit_rows.swap_remove(0).0.advise(advice));
+            return Err(self.too_many_misfits());
         }
         if self.bytes.len() < BATCH_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    #[cold]
+    fn too_many_misfits(&mut self) -> Error {
+        let advice = format!("over {MOST_MISFITS} such rows at once is past the limit");
+        self.misfit_rows.swap_remove(0).0.advise(advice)
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -299,6 +319,7 @@ impl<'a> Output<'a> {
                 }
             },
         };
+        self.flushed_bytes += self.bytes.len() as u64;
         self.bytes.clear();
         self.flushes += 1;
         passed

@@ -119,7 +119,7 @@ impl Pump<'_> {
             source.view_rest(64 << 10)?;
         }
         let resumed = guess.as_ref().filter(|_| start != Start::File);
-        self.choose_encoding(&mut source, resumed).map_err(|error| error.in_file(&source.name))?;
+        self.choose_encoding(&mut source, resumed).map_err(|error| error.in_file(source.name()))?;
         reader.open(resumed.map(|context| &context.state), out).map_err(|e| e.in_file(&name))?;
 
         let ran = self.run(&mut source, Ahead::NextSplit, reader, out, &mut see);
@@ -236,11 +236,20 @@ impl Pump<'_> {
             let step =
                 if bytes.is_empty() { Ok(Step::More) } else { reader.step(bytes, ahead, out) };
             let step = match (step, out.take_misfit()) {
-                (Ok(Step::Record(len)), Some(misfit)) => Err(Fault::in_record(len)(misfit)),
+                (Ok(Step::Record(len) | Step::Line(len)), Some(misfit)) => {
+                    Err(Fault::in_record(len)(misfit))
+                }
                 (step, _) => step,
             };
             let wants_more = match step {
-                Ok(Step::Record(len)) => {
+                Ok(Step::Line(len)) if out.misfit_rows.is_empty() => {
+                    see(window.behind(), &bytes[..len]);
+                    self.tally.good += 1;
+                    source.window.consume_line(len);
+                    out.flush_if_full()?;
+                    false
+                }
+                Ok(Step::Record(len) | Step::Line(len)) => {
                     see(window.behind(), &bytes[..len]);
                     let len = len + reader.layout_len(&bytes[len..]);
                     match out.misfit_rows.is_empty() {
@@ -308,10 +317,9 @@ impl Pump<'_> {
         // Someone who types at us, or follows a log, sees each answer before we wait.
         out.flush()?;
         if source.is_pushed() {
-            source.drop_past_origins();
             return Ok(false);
         }
-        source.window.fill(most).map_err(|error| error.in_file(&source.name))?;
+        source.window.fill(most).map_err(|error| error.in_file(source.name()))?;
         Ok(true)
     }
 
@@ -361,7 +369,7 @@ impl Pump<'_> {
             return Err(source.locate(if has_rest { error.advise(advice) } else { error }, at));
         }
         source.is_abandoned = true;
-        self.abandoned.note_file(&source.name);
+        self.abandoned.note_file(source.name());
         self.reject(source, error, at, source.window.pending().len())
     }
 

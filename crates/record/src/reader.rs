@@ -116,6 +116,8 @@ pub type Stepped = std::result::Result<Step, Box<Fault>>;
 pub enum Step {
     /// So many bytes were a record.
     Record(usize),
+    /// The same, and its last byte is its only LF. That spares counting them.
+    Line(usize),
     /// So many bytes, maybe none, were layout, a header or a wrapper.
     Pass(usize),
     More,

@@ -41,8 +41,8 @@ pub(crate) fn write(
 ) -> io::Result<()> {
     let content = str::from_utf8(record)
         .map_or_else(|_| Content::RecordBase64(BASE64_STANDARD.encode(record)), Content::Record);
-    let Origin { file, line, offset, .. } = origin;
-    let reject = Reject { file, line: *line, offset: *offset, reason: &error.reason(), content };
+    let (file, line) = (&origin.input.0, origin.line.map(u64::from));
+    let reject = Reject { file, line, offset: origin.offset, reason: &error.reason(), content };
     out.write_all((serde_json::to_string(&reject)? + "\n").as_bytes())
 }
 

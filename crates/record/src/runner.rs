@@ -120,7 +120,7 @@ impl<'a> Runner<'a> {
         self.out.next_stage().map_or(Ok(()), |next| next.judge_file(file, severity))
     }
 
-    pub(crate) fn take(&mut self, bytes: &[u8], origins: &mut Vec<(usize, Origin)>) -> Result<()> {
+    pub(crate) fn take(&mut self, bytes: &[u8], origins: &mut Vec<(u64, Origin)>) -> Result<()> {
         let mut take = || {
             if self.pushed.is_none() {
                 self.reader.open(None, &mut self.out)?;

@@ -77,6 +77,12 @@ pub enum Format {
     Unknown,
 }
 
+impl Format {
+    pub fn key_fields(self) -> Option<usize> {
+        if let Self::Shuffle { key_fields } = self { Some(key_fields) } else { None }
+    }
+}
+
 impl Schema {
     pub fn of(format: Format, columns: Option<Vec<String>>) -> Self {
         Self { format, columns, root: None, form: (format == Format::Rows).then(RowForm::default) }

@@ -14,18 +14,27 @@ pub fn refuse<C: AsRef<[u8]>>(
     names: &[String],
     len: usize,
 ) -> Result<(), Box<Fault>> {
-    // Nearly every row is turned away by its first cell.
-    let may_be_a_name = |(cell, own): (C, &String)| {
-        let cell = bare(cell.as_ref());
-        names.iter().any(|name| cell.eq_ignore_ascii_case(name.as_bytes()))
-            || cell.len() == own.len() && !own.is_ascii()
-    };
-    match cells.clone().zip(names).take(2).all(may_be_a_name) {
+    let may_be_one = |(column, cell): (usize, C)| may_be_name_of(column, cell.as_ref(), names);
+    match cells.clone().take(names.len().min(2)).enumerate().all(may_be_one) {
         true => judge(cells, names, len),
         false => Ok(()),
     }
 }
 
+/// Nearly every row is turned away by its first cell.
+#[inline]
+pub fn may_start_with(cell: &[u8], names: &[String]) -> bool {
+    may_be_name_of(0, cell, names)
+}
+
+#[inline]
+fn may_be_name_of(column: usize, cell: &[u8], names: &[String]) -> bool {
+    let (cell, own) = (bare(cell), &names[column]);
+    names.iter().any(|name| cell.eq_ignore_ascii_case(name.as_bytes()))
+        || cell.len() == own.len() && !own.is_ascii()
+}
+
+#[inline]
 fn bare(cell: &[u8]) -> &[u8] {
     cell.strip_prefix(BOM).unwrap_or(cell).trim_ascii()
 }

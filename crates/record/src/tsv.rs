@@ -101,21 +101,13 @@ pub fn unescape(cell: &[u8]) -> Option<Cow<'_, [u8]>> {
 }
 
 #[inline]
-pub fn cells(row: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn cells(row: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     row.split(|&byte| byte == b'\t')
 }
 
 #[inline]
 pub fn width(row: &[u8]) -> usize {
-    1 + row.iter().filter(|&&byte| byte == b'\t').count()
-}
-
-/// Splits a row after its first `count` cells. The rest keeps its leading tab.
-#[inline]
-pub fn split_after(row: &[u8], count: usize) -> Option<(&[u8], &[u8])> {
-    let mut lengths = cells(row).map(<[u8]>::len);
-    let with_tabs = (0..count).try_fold(0, |sum, _| Some(sum + lengths.next()? + 1))?;
-    Some(row.split_at(with_tabs.saturating_sub(1)))
+    1 + bytecount::count(row, b'\t')
 }
 
 /// Column names as a header row, without its line break.

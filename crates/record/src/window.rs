@@ -61,6 +61,16 @@ impl<'a> Window<'a> {
         self.start += len;
     }
 
+    /// For bytes that end with their only LF.
+    #[inline(always)]
+    pub fn consume_line(&mut self, len: usize) {
+        if self.counted == self.start && self.recoder.is_none() {
+            (self.lines, self.offset) = (self.lines + 1, self.offset + len as u64);
+            self.counted += len;
+        }
+        self.start += len;
+    }
+
     #[inline]
     pub fn is_drained(&self) -> bool {
         self.drained
@@ -71,10 +81,18 @@ impl<'a> Window<'a> {
         self.recoder.as_ref().map_or(UTF_8, |recoder| recoder.decoder.encoding())
     }
 
+    /// Whether a byte's offset in the undecoded input can be worked out.
+    #[inline(always)]
+    pub fn has_offsets(&self) -> bool {
+        self.recoder.is_none() || self.encoding().is_ascii_compatible()
+    }
+
     /// The line, from 1, and the offset in the undecoded input, of a pending byte.
     #[inline(always)]
     pub fn place(&mut self, at: usize) -> (u64, u64) {
-        self.count_consumed();
+        if self.counted < self.start {
+            self.count_consumed();
+        }
         if at == 0 {
             return (self.lines + 1, self.offset);
         }

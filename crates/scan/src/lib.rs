@@ -3,6 +3,9 @@
 //! `wide` compiles these to SSE2, which every x86-64 CPU has, and to NEON on aarch64, so the
 //! workspace needs neither `unsafe` nor a check of the CPU at run time.
 
+mod span;
+
+pub use span::{Span, SpanBuf};
 use wide::u8x16;
 
 pub const WIDTH: usize = 16;
@@ -63,6 +66,12 @@ impl Block {
     #[inline(always)]
     pub fn is_letter(self) -> Hits {
         Self(self.0 | u8x16::splat(0x20)).between(b'a', b'z')
+    }
+
+    /// Only the top bit of a hit counts, so this needs no comparison.
+    #[inline(always)]
+    pub fn is_not_ascii(self) -> Hits {
+        Hits(self.0)
     }
 
     /// White space, on which XML and JSON agree.

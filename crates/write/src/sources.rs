@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 use howdah_json::{RecordSink, raw, text};
-use howdah_record::lines::{Refusal, RowSink, first_line};
+use howdah_record::lines::{Refusal, RowSink, Taken, first_line};
 use howdah_record::{
-    Ahead, Error, Fault, Finding, Output, Reader, Result, Step, Stepped, columns, quote,
+    Ahead, Error, Fault, Finding, Output, Reader, Result, Row, Step, Stepped, columns, quote,
     trailing_tab, tsv,
 };
 use howdah_scan::copy_until;
@@ -225,7 +225,8 @@ impl RowSink for RowNodes {
         self.writer.start(out)
     }
 
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
+        let row = row.text();
         if self.is_like_lines && self.columns.is_none() && row.trim_ascii().is_empty() {
             return Ok(());
         }

@@ -1,17 +1,19 @@
 //! Makes the result of sorted partial rows, holding one group at a time.
 
-use bstr::ByteSlice;
-use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Output, Result, trailing_tab, tsv};
+use howdah_record::lines::{RowSink, Taken};
+use howdah_record::{Output, Result, Row, trailing_tab};
+use howdah_scan::SpanBuf;
 
-use super::state::State;
+use super::state::{State, number_before};
 use super::{Plan, Request, foreign_row};
 use crate::Order;
 
 pub struct Merger {
     plan: Plan,
     order: Order,
-    group: Option<Vec<u8>>,
+    /// Whether `group` and `states` are of any yet.
+    has_group: bool,
+    group: SpanBuf,
     states: Vec<State>,
     /// Room in which to spell a number.
     number: Vec<u8>,
@@ -30,47 +32,52 @@ impl Merger {
     }
 
     pub(super) fn with_plan(plan: Plan) -> Self {
-        Self { plan, order: Order::default(), group: None, states: Vec::new(), number: Vec::new() }
+        let (order, has_group, group, states, number) = Default::default();
+        Self { plan, order, has_group, group, states, number }
     }
 
-    pub(super) fn take(&mut self, row: &[u8], out: &mut Output) -> Result<()> {
-        let foreign = || foreign_row(row);
-        let (sort_key, cells) =
-            tsv::split_after(row, self.plan.groups.len().max(1) + 1).ok_or_else(foreign)?;
-        let (group, tag) = sort_key.rsplit_once_str("\t").ok_or_else(foreign)?;
+    #[inline(always)]
+    fn key_fields(&self) -> usize {
+        self.plan.groups.len().max(1)
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&mut self, row: &Row, out: &mut Output) -> Result<()> {
+        let (foreign, fields) = (|| foreign_row(row.text()), self.key_fields());
+        let (sort_key, _) = row.split_after(fields + 1).ok_or_else(foreign)?;
+        let (group, _) = row.split_after(fields).ok_or_else(foreign)?;
         let is_new = self.order.advance(sort_key)?;
-        if self.group.as_deref() != Some(group) {
+        if !self.has_group || self.group.span() != group {
             self.write_group(out)?;
-            group.clone_into(self.group.get_or_insert_default());
+            self.group.set(group);
+            self.has_group = true;
             self.states.clear();
             self.states.extend(self.plan.fresh_states());
         }
-        if let Some((index, _)) =
-            tag.strip_prefix(b"1").and_then(|distinct| distinct.split_once_str(":"))
-        {
-            let index = index.to_str().ok().and_then(|index| index.parse::<usize>().ok());
-            let state = index.and_then(|index| self.states.get_mut(index)).ok_or_else(foreign)?;
-            if is_new {
-                state.count_distinct_value();
+        match row.cell(fields).get() {
+            [b'1', distinct @ ..] => {
+                let (index, _) = number_before(b':', distinct).ok_or_else(foreign)?;
+                let state = self.states.get_mut(index as usize).ok_or_else(foreign)?;
+                state.count_distinct_value(is_new);
+                Ok(())
             }
-            return Ok(());
+            b"0" if row.width - usize::from(trailing_tab::is_present(row.text()))
+                == self.reach() =>
+            {
+                self.states.iter_mut().enumerate().try_for_each(|(index, state)| {
+                    let merged = state.merge_partial(row.cell(fields + 1 + index).get());
+                    merged.ok_or_else(foreign)?.map_err(self.plan.blame(index))
+                })
+            }
+            _ => Err(foreign()),
         }
-        let cells = trailing_tab::strip(cells);
-        if tag != b"0" || tsv::width(cells) != self.states.len() + 1 {
-            return Err(foreign());
-        }
-        for (index, (state, cell)) in
-            self.states.iter_mut().zip(tsv::cells(cells).skip(1)).enumerate()
-        {
-            state.merge_partial(cell).ok_or_else(foreign)?.map_err(self.plan.blame(index))?;
-        }
-        Ok(())
     }
 
     fn write_group(&mut self, out: &mut Output) -> Result<()> {
-        let Some(group) = &self.group else { return Ok(()) };
-        if !self.plan.groups.is_empty() {
-            out.tsv_cells(group);
+        if !self.has_group {
+            return Ok(());
+        } else if !self.plan.groups.is_empty() {
+            out.tsv_cells(self.group.span());
         }
         self.states.iter().try_for_each(|state| state.write_result(&mut self.number, out))?;
         out.end_row();
@@ -85,7 +92,12 @@ impl RowSink for Merger {
         out.name_columns(&self.plan.names)
     }
 
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+    fn reach(&self) -> usize {
+        self.key_fields() + 1 + self.plan.aggregates.len()
+    }
+
+    #[inline(always)]
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
         Ok(self.take(row, out)?)
     }
 

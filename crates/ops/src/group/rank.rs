@@ -8,16 +8,16 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
-use std::ops::Range;
 
 use foldhash::HashMap;
-use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Output, Result, columns, list, tsv};
+use howdah_record::lines::{Refusal, RowSink, Taken};
+use howdah_record::{Output, Result, Row, columns, list};
+use howdah_scan::SpanBuf;
 
 use super::state::{Operand, mixed_kinds};
-use super::{Function, WHOLE_TABLE, check_partitions, foreign_row};
-use crate::spill::{Runs, Visit};
-use crate::{Order, locate_cells};
+use super::{Function, check_partitions, each_row, foreign_row, group_of, pass_on};
+use crate::spill::{Batch, Runs, Visit};
+use crate::{Order, require_cells};
 
 const TAG: &[u8] = b"\t2";
 /// What a group or a kept row costs beyond its bytes.
@@ -132,55 +132,54 @@ pub struct Ranker {
     is_partial: bool,
     partition_fields: usize,
     memory: usize,
-    /// The columns of the group, and last the one that ranks.
-    columns: Vec<usize>,
-    /// By the start of their partial rows.
+    group_columns: Vec<usize>,
+    by: usize,
     groups: HashMap<Box<[u8]>, Best>,
     bytes: usize,
     runs: Runs,
-    cells: Vec<Range<usize>>,
-    key: Vec<u8>,
+    key: SpanBuf,
 }
 
 impl Ranker {
     pub fn new(ranking: Ranking, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
-        let (columns, groups, bytes, runs, cells, key) = Default::default();
+        let (group_columns, by, groups, bytes, key) = Default::default();
+        let runs = Runs::new(ranking.key_fields() + 1);
         Self {
             ranking,
             is_partial,
             partition_fields,
             memory,
-            columns,
+            group_columns,
+            by,
             groups,
             bytes,
             runs,
-            cells,
             key,
         }
     }
 
     fn drain(groups: &mut HashMap<Box<[u8]>, Best>, write: &mut Visit) -> Result<()> {
-        let (mut sorted, mut line) = (Vec::from_iter(std::mem::take(groups)), Vec::new());
+        let tagged = |(key, best): (Box<[u8]>, Best)| ([&key, TAG].concat(), best);
+        let mut sorted = Vec::from_iter(std::mem::take(groups).into_iter().map(tagged));
         sorted.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        let mut batch = Batch::new(write);
         for (key, best) in sorted {
             for entry in best.rows {
-                line.clear();
-                [&key[..], b"\t", &entry.text].iter().for_each(|part| line.extend_from_slice(part));
-                write(&line)?;
+                [&key[..], b"\t", &entry.text]
+                    .iter()
+                    .for_each(|it| batch.lines.extend_from_slice(it));
+                batch.end_line()?;
             }
         }
-        Ok(())
+        batch.finish()
     }
 
     fn pass_on(&mut self, out: &mut Output) -> Result<()> {
         self.bytes = 0;
-        if !self.is_partial {
-            return self.runs.add(|write| Self::drain(&mut self.groups, write));
+        match self.is_partial {
+            true => Self::drain(&mut self.groups, &mut |lines| pass_on(lines, out)),
+            false => self.runs.add(|write| Self::drain(&mut self.groups, write)),
         }
-        Self::drain(&mut self.groups, &mut |line| {
-            out.bytes.extend(line.iter().chain(b"\n"));
-            out.flush_if_full()
-        })
     }
 }
 
@@ -188,34 +187,34 @@ impl RowSink for Ranker {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
         let Ranking { groups, by, .. } = &self.ranking;
         let find = |column: &str| columns::find(&list::unquote(column), names);
-        self.columns = list::items(groups).map(find).collect::<Result<_>>()?;
-        check_partitions(&self.columns, if self.is_partial { 0 } else { self.partition_fields })?;
-        self.columns.push(find(by)?);
+        self.group_columns = list::items(groups).map(find).collect::<Result<_>>()?;
+        let partition_fields = if self.is_partial { 0 } else { self.partition_fields };
+        check_partitions(&self.group_columns, partition_fields)?;
+        self.by = find(by)?;
         names.map_or(Ok(()), |names| out.name_columns(names))
     }
 
+    fn reach(&self) -> usize {
+        1 + self.group_columns.iter().fold(self.by, |most, &column| most.max(column))
+    }
+
     #[inline]
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        let width = 1 + self.columns.iter().max().unwrap_or(&0);
-        if row.is_empty() && width > 1 {
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
+        if row.line.is_empty() && self.reach() > 1 {
             return Ok(());
         }
-        locate_cells(row, width, &mut self.cells).map_err(Refusal::BadRow)?;
-        let mut cells = self.columns.iter().map(|&column| &row[self.cells[column].clone()]);
-        let by = cells.next_back().unwrap_or_default();
+        require_cells(row, self.reach()).map_err(Refusal::BadRow)?;
+        let by = row.cell(self.by).get();
         let rank = self.ranking.rank(by).map_err(Refusal::BadRow)?;
-        self.key.clear();
-        self.key.extend_from_slice(cells.next().unwrap_or(WHOLE_TABLE));
-        cells.for_each(|cell| self.key.extend(b"\t".iter().chain(cell)));
-        self.key.extend_from_slice(TAG);
-        let best = match self.groups.get_mut(&self.key[..]) {
+        let key = group_of(row, &self.group_columns, &mut self.key).get();
+        let best = match self.groups.get_mut(key) {
             Some(best) => best,
             None => {
-                self.bytes += self.key.len() + OVERHEAD;
-                self.groups.entry(self.key[..].into()).or_default()
+                self.bytes += key.len() + OVERHEAD;
+                self.groups.entry(key.into()).or_default()
             }
         };
-        self.bytes += self.ranking.offer(best, rank, by, row)?;
+        self.bytes += self.ranking.offer(best, rank, by, row.text())?;
         if self.bytes > self.memory {
             self.pass_on(out)?;
         }
@@ -227,12 +226,16 @@ impl RowSink for Ranker {
             return self.pass_on(out);
         }
         let mut merger = RankMerger::new(self.ranking.clone(), None);
-        if self.runs.is_empty() {
-            Self::drain(&mut self.groups, &mut |line| merger.take(line, out))?;
-        } else {
+        if !self.runs.is_empty() {
             self.pass_on(out)?;
-            self.runs.merge(&mut |line| merger.take(line, out))?;
         }
+        let merge =
+            &mut |lines: &[u8]| each_row(lines, merger.reach(), |row| merger.take(row, out));
+        if self.runs.is_empty() {
+            Self::drain(&mut self.groups, merge)
+        } else {
+            self.runs.merge(merge)
+        }?;
         merger.finish(out)
     }
 }
@@ -252,11 +255,13 @@ impl RankMerger {
         Self { key_fields: ranking.key_fields(), ranking, names, order, best }
     }
 
-    fn take(&mut self, line: &[u8], out: &mut Output) -> Result<()> {
-        let parts =
-            tsv::split_after(line, self.key_fields + 1).filter(|(key, _)| key.ends_with(TAG));
-        let parts = parts.and_then(|(key, rest)| Some((key, tsv::split_after(rest.get(1..)?, 1)?)));
-        let Some((key, (cell, [_tab, row @ ..]))) = parts else { return Err(foreign_row(line)) };
+    fn take(&mut self, line: &Row, out: &mut Output) -> Result<()> {
+        let key = line.split_after(self.key_fields + 1).filter(|(key, _)| key.get().ends_with(TAG));
+        let rest = line.split_after(self.key_fields + 2).map(|(_, rest)| rest.get());
+        let (Some((key, _)), Some([_tab, row @ ..])) = (key, rest) else {
+            return Err(foreign_row(line.text()));
+        };
+        let cell = line.cell(self.key_fields + 1).get();
         if self.order.advance(key)? {
             self.finish(out)?;
         }
@@ -271,7 +276,11 @@ impl RowSink for RankMerger {
         self.names.as_ref().map_or(Ok(()), |names| out.name_columns(names))
     }
 
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
+    fn reach(&self) -> usize {
+        self.key_fields + 2
+    }
+
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
         Ok(self.take(row, out)?)
     }
 

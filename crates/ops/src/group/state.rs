@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use bstr::ByteSlice;
 use howdah_record::decimal::{Decimal, MOST_DIGITS};
 use howdah_record::number::Numeral;
 use howdah_record::{Error, Output, Result, quote, time, tsv};
 
 use super::Function;
+use crate::is_nothing;
 
 /// A cell that is neither null nor empty, as an aggregate needs it.
 pub struct Operand {
@@ -19,14 +19,31 @@ pub fn mixed_kinds(one: &[u8], other: &[u8]) -> Error {
     Error::data(format!("{} and {} mix a number with a date", quote(one), quote(other)))
 }
 
+/// The number that `text` starts with, and what follows the `mark` after it.
+#[inline(always)]
+pub fn number_before(mark: u8, text: &[u8]) -> Option<(u64, &[u8])> {
+    let mut number = 0_u64;
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => number = number.checked_mul(10)?.checked_add((byte - b'0').into())?,
+            _ => return (byte == mark && at > 0).then(|| (number, &text[at + 1..])),
+        }
+    }
+    None
+}
+
 impl Operand {
     const UNREAD: Self = Self { value: Decimal::ZERO, is_date: false };
+
+    pub fn of_digits(digits: i64, scale: u8) -> Self {
+        Self { value: Decimal::Narrow(digits.into(), scale.into()), is_date: false }
+    }
 
     #[inline]
     pub fn read(function: Function, cell: &[u8]) -> Result<Option<Self>> {
         let takes_dates = match function {
             Function::Count => return Ok(Some(Self::UNREAD)),
-            _ if cell.is_empty() || cell == tsv::NULL => return Ok(None),
+            _ if is_nothing(cell) => return Ok(None),
             Function::CountValues
             | Function::CountDistinct
             | Function::MinText
@@ -70,8 +87,15 @@ impl State {
         self.text.len()
     }
 
+    #[inline]
     pub fn new(function: Function) -> Self {
-        Self { function, is_date: false, count: 0, value: Decimal::ZERO, text: Box::default() }
+        Self::of_sum(function, 0, Decimal::ZERO)
+    }
+
+    /// For so many values, of a function that keeps at most their sum.
+    #[inline]
+    pub fn of_sum(function: Function, count: u64, value: Decimal) -> Self {
+        Self { function, is_date: false, count, value, text: Box::default() }
     }
 
     /// Takes in `count` values, whose sum or extreme is `operand`, written as `text`.
@@ -79,7 +103,6 @@ impl State {
     pub fn add(&mut self, operand: &Operand, count: u64, text: &[u8]) -> Result<()> {
         match self.function {
             Function::Count | Function::CountValues => {}
-            // The merger counts these, as only it sees each value once.
             Function::CountDistinct => return Ok(()),
             Function::Sum | Function::Mean => {
                 let too_long =
@@ -117,13 +140,14 @@ impl State {
         }
     }
 
-    pub fn count_distinct_value(&mut self) {
-        self.count += 1;
+    pub fn count_distinct_value(&mut self, is_new: bool) {
+        self.count += u64::from(is_new);
     }
 
     /// `count/value`, where a count alone needs no value.
+    #[inline]
     pub fn write_partial(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
+        Decimal::whole(self.count.into()).write(out);
         out.push(b'/');
         match self.function {
             Function::Sum | Function::Mean => self.value.write(out),
@@ -132,18 +156,19 @@ impl State {
     }
 
     /// `None` if the cell is not what [`write_partial`](Self::write_partial) writes.
+    #[inline]
     pub fn merge_partial(&mut self, cell: &[u8]) -> Option<Result<()>> {
-        let (count, text) = cell.split_once_str("/")?;
-        let count = count.to_str().ok()?.parse().ok()?;
+        let (count, text) = number_before(b'/', cell)?;
         let operand = Operand::read(self.function, text).ok()?.unwrap_or(Operand::UNREAD);
         Some(if count == 0 { Ok(()) } else { self.add(&operand, count, text) })
     }
 
+    #[inline]
     pub fn write_result(&self, number: &mut Vec<u8>, out: &mut Output) -> Result<()> {
         number.clear();
         match self.function {
             Function::Count | Function::CountValues | Function::CountDistinct => {
-                number.extend_from_slice(itoa::Buffer::new().format(self.count).as_bytes());
+                Decimal::whole(self.count.into()).write(number);
             }
             _ if self.count == 0 => number.extend_from_slice(tsv::NULL),
             Function::Sum => self.value.write(number),
@@ -157,7 +182,7 @@ impl State {
             },
             _ => number.extend_from_slice(&self.text),
         }
-        out.tsv_cells(number);
+        out.tsv_cells(&number[..]);
         Ok(())
     }
 }

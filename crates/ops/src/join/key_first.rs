@@ -1,19 +1,19 @@
 //! `--on`: brings the columns of a key to the front of each row, where a join looks for it.
 
-use std::ops::Range;
+use howdah_record::lines::{Refusal, RowSink, Taken};
+use howdah_record::{Error, Locator, Matching, Output, Result, Row, columns, quote};
+use howdah_scan::SpanBuf;
 
-use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Matching, Output, Result, columns, quote};
-
-use crate::locate_cells;
+use crate::require_cells;
 
 pub struct KeyFirst<S> {
     pub sink: S,
     /// Empty if the key is already first.
     on: Vec<String>,
-    key: Vec<usize>,
-    cells: Vec<Range<usize>>,
-    row: Vec<u8>,
+    /// The columns up to the key's last, in their new order. Empty if that is their old one.
+    order: Vec<usize>,
+    line: SpanBuf,
+    locator: Locator,
 }
 
 fn find_key(on: &[String], names: Option<&[String]>) -> Result<Vec<usize>> {
@@ -37,30 +37,56 @@ pub fn key_first(on: &[String], names: &[String]) -> Result<Vec<String>> {
     Ok(reordered(&key, names.len()).map(|column| names[column].clone()).collect())
 }
 
-impl<S> KeyFirst<S> {
+impl<S: RowSink> KeyFirst<S> {
     pub fn new(on: Vec<String>, sink: S) -> Self {
-        Self { sink, on, key: Vec::new(), cells: Vec::new(), row: Vec::new() }
+        let (order, line, locator) = Default::default();
+        Self { sink, on, order, line, locator }
+    }
+
+    /// Shows `take` the sink and the row with its key first.
+    #[inline]
+    fn reorder<T>(&mut self, row: &Row, take: impl FnOnce(&mut S, &Row) -> T) -> Result<T> {
+        require_cells(row, self.order.len())?;
+        self.line.clear();
+        for &column in &self.order {
+            self.line.push(b"\t");
+            self.line.push(row.cell(column));
+        }
+        self.line.push(row.split_after(self.order.len()).unwrap_or_default().1);
+        self.line.push(b"\n");
+        let (line, reach) = (&self.line.span().view()[1..], self.sink.reach());
+        let taken = self.locator.first(line, reach, |row| take(&mut self.sink, row));
+        Ok(taken.expect("the row has its line break"))
     }
 }
 
 impl<S: RowSink> RowSink for KeyFirst<S> {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
-        self.key = find_key(&self.on, names)?;
+        let key = find_key(&self.on, names)?;
+        let order = Vec::from_iter(reordered(&key, key.iter().max().map_or(0, |last| last + 1)));
+        self.order = if order.is_sorted() { Vec::new() } else { order };
         let names = names.map(|names| key_first(&self.on, names)).transpose()?;
         self.sink.columns(names.as_deref(), out)
     }
 
-    #[inline]
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        let Some(&last) = self.key.iter().max() else { return self.sink.row(row, out) };
-        locate_cells(row, last + 1, &mut self.cells).map_err(Refusal::BadRow)?;
-        self.row.clear();
-        for column in reordered(&self.key, last + 1) {
-            self.row.push(b'\t');
-            self.row.extend_from_slice(&row[self.cells[column].clone()]);
+    fn reach(&self) -> usize {
+        self.order.len().max(self.sink.reach())
+    }
+
+    #[inline(always)]
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
+        if self.order.is_empty() {
+            return self.sink.row(row, out);
         }
-        self.row.extend_from_slice(&row[self.cells[last].end..]);
-        self.sink.row(&self.row[1..], out)
+        self.reorder(row, |sink, row| sink.row(row, out)).map_err(Refusal::BadRow)?
+    }
+
+    #[inline]
+    fn foresee(&mut self, row: &Row) -> bool {
+        if self.order.is_empty() {
+            return self.sink.foresee(row);
+        }
+        self.reorder(row, S::foresee).unwrap_or(true)
     }
 
     fn learned_width(&self) -> Option<usize> {

@@ -1,16 +1,17 @@
 //! Joins sorted, tagged rows. A key's right rows come first and are kept; its left rows stream.
 
-use howdah_record::lines::{Refusal, RowSink};
-use howdah_record::{Error, Matching, Output, Result};
+use howdah_record::lines::{RowSink, Taken};
+use howdah_record::{Error, Locator, Matching, Output, Result, Row};
+use howdah_scan::{Span, SpanBuf};
 
 use super::tagger::Tagged;
-use super::{Join, JoinType, Side, Width, matches_nothing, write_row};
+use super::{Join, JoinType, Side, Width, write_row};
 use crate::Order;
 use crate::spill::Spool;
 
 pub struct Reducer {
     order: Order,
-    key: Vec<u8>,
+    key: SpanBuf,
     right_rows: Spool,
     right_count: u64,
     was_matched: bool,
@@ -30,32 +31,37 @@ struct Padder {
 }
 
 impl Padder {
-    fn write(&mut self, key: &[u8], side: Side, cells: &[u8], out: &mut Output) -> Result<()> {
+    fn write(&mut self, key: Span, side: Side, cells: Span, out: &mut Output) -> Result<()> {
         if !self.join.kind.keeps_unmatched(side) {
             return Ok(());
         }
         match &self.widths[side.other() as usize].nulls {
-            _ if !self.join.kind.pairs_rows() => write_row(key, side, cells, &[], out),
-            Some(nulls) => write_row(key, side, cells, nulls, out),
-            None => self.waiting.push(&[key, cells].concat()),
+            _ if !self.join.kind.pairs_rows() => write_row(key, side, cells, Span::default(), out),
+            Some(nulls) => write_row(key, side, cells, nulls[..].into(), out),
+            None => self.waiting.push([key.get(), cells.get()].concat()[..].into()),
         }
     }
 
-    #[inline]
-    fn measure(&mut self, side: Side, cells: &[u8], out: &mut Output) -> Result<()> {
+    #[inline(always)]
+    fn measure(&mut self, side: Side, count: usize, out: &mut Output) -> Result<()> {
         if side == Side::Right && !self.join.kind.pairs_rows() {
             return Ok(());
         }
         let width = &mut self.widths[side as usize];
         let was_known = width.nulls.is_some();
-        width.check(cells)?;
-        if let (false, Some(nulls)) = (was_known, &width.nulls) {
-            self.waiting.visit(&mut |row| {
-                let (key, cells) = self.join.split(row)?;
-                write_row(key, side.other(), cells, nulls, out)
-            })?;
-            self.waiting.clear();
-        }
+        width.check(count)?;
+        if was_known { Ok(()) } else { self.write_waiting(side.other(), out) }
+    }
+
+    #[cold]
+    fn write_waiting(&mut self, side: Side, out: &mut Output) -> Result<()> {
+        let nulls = self.widths[side.other() as usize].nulls.as_deref().unwrap_or_default();
+        let mut locator = Locator::default();
+        self.waiting.visit(|line| {
+            let (key, cells) = self.join.split(&locator.any(line, self.join.key_fields))?;
+            write_row(key, side, cells, nulls.into(), out)
+        })?;
+        self.waiting.clear();
         Ok(())
     }
 }
@@ -70,7 +76,7 @@ impl Reducer {
         }
         Ok(Self {
             order: Order::default(),
-            key: Vec::new(),
+            key: SpanBuf::default(),
             right_rows: Spool::new(memory),
             right_count: 0,
             was_matched: false,
@@ -80,13 +86,18 @@ impl Reducer {
         })
     }
 
+    #[inline(always)]
     fn end_key(&mut self, out: &mut Output) -> Result<()> {
         if !self.was_matched && self.unmatched.join.kind.keeps_unmatched(Side::Right) {
             self.right_rows
-                .visit(&mut |cells| self.unmatched.write(&self.key, Side::Right, cells, out))?;
+                .visit(|cells| self.unmatched.write(self.key.span(), Side::Right, cells, out))?;
         }
         if !self.was_matched && self.right_count > 0 {
-            self.matching.note_unmatched(Side::Right as usize, &self.key, self.right_count);
+            self.matching.note_unmatched(
+                Side::Right as usize,
+                self.key.span().get(),
+                self.right_count,
+            );
         }
         self.right_rows.clear();
         (self.right_count, self.was_matched) = (0, false);
@@ -102,16 +113,22 @@ impl RowSink for Reducer {
         self.unmatched.join.name_columns(left.as_deref(), right.as_deref(), out)
     }
 
-    fn row(&mut self, row: &[u8], out: &mut Output) -> std::result::Result<(), Refusal> {
-        let Join { kind, key_fields } = self.unmatched.join;
-        let Tagged { sort_key, key, side, cells } = Tagged::parse(row, key_fields)?;
-        if self.order.advance(sort_key)? && key != self.key {
+    fn reach(&self) -> usize {
+        self.unmatched.join.key_fields + 1
+    }
+
+    #[inline(always)]
+    fn row(&mut self, row: &Row, out: &mut Output) -> Taken {
+        let join @ Join { kind, key_fields } = self.unmatched.join;
+        let Tagged { sort_key, key, side, cells, width } = Tagged::parse(row, key_fields)?;
+        self.order.advance(sort_key)?;
+        if key != self.key.span() {
             self.end_key(out)?;
-            key.clone_into(&mut self.key);
+            self.key.set(key);
         }
-        self.unmatched.measure(side, cells, out)?;
-        if matches_nothing(key) || side == Side::Left && self.right_count == 0 {
-            self.matching.note_unmatched(side as usize, key, 1);
+        self.unmatched.measure(side, width, out)?;
+        if join.matches_nothing(key) || side == Side::Left && self.right_count == 0 {
+            self.matching.note_unmatched(side as usize, key.get(), 1);
             return Ok(self.unmatched.write(key, side, cells, out)?);
         } else if side == Side::Left {
             (self.was_matched, self.matching.matched) = (true, self.matching.matched + 1);
@@ -120,10 +137,12 @@ impl RowSink for Reducer {
         }
         match (side, kind) {
             (Side::Right, _) if kind.pairs_rows() => self.right_rows.push(cells)?,
-            (Side::Right, _) if self.right_rows.is_empty() => self.right_rows.push(&[])?,
+            (Side::Right, _) if self.right_rows.is_empty() => {
+                self.right_rows.push(Span::default())?
+            }
             (Side::Right, _) | (_, JoinType::Anti) => {}
             (Side::Left, _) => {
-                self.right_rows.visit(&mut |right| write_row(key, side, cells, right, out))?;
+                self.right_rows.visit(|right| write_row(key, side, cells, right, out))?;
             }
         }
         Ok(())
