@@ -1,10 +1,22 @@
 """From XML and JSON to tables in Parquet."""
 
 import json
+import statistics
 from collections.abc import Iterator
 
 import pyarrow.parquet
-from measure import SCRATCH, Finding, Settings, describe, digest, pair, require_same, run, workload
+from measure import (
+    SCRATCH,
+    Finding,
+    Pairs,
+    Settings,
+    describe,
+    digest,
+    pair,
+    require_same,
+    run,
+    workload,
+)
 from speed import PEER
 
 FIELDS = "id=book.@id,title=book.title,isbn=book.isbn,price=book.price.#text"
@@ -17,23 +29,24 @@ def rows(name: str) -> tuple[int, int]:
     return digest(tuple(row.values()) for batch in table.to_batches() for row in batch.to_pylist())
 
 
+def job(file: str, fields: str, flags: str) -> str:
+    pipeline = f"xml2json --record book | json2tsv -f {fields}"
+    table = "--dialect parquet --types price=double --into ours --overwrite"
+    return f'howdah convert --input {file} --map "{pipeline}" {table} {flags}'
+
+
 def parquet(settings: Settings) -> Iterator[Finding]:
     file = workload("catalog", settings.megabytes)
     peer = f"{PEER} xml2arrow {file} theirs.parquet"
     run(peer)
     expected = rows("theirs.parquet")
 
-    def job(fields: str, flags: str) -> str:
-        pipeline = f"xml2json --record book | json2tsv -f {fields}"
-        table = "--dialect parquet --types price=double --into ours --overwrite"
-        return f'howdah convert --input {file} --map "{pipeline}" {table} {flags}'
-
     pipe = f"xml2json --record book {file} | json2tsv -f {FIELDS}"
     cases = {
         "by pipe": (f"{pipe} --dialect parquet --types price=double >ours", 3),
-        "through the driver": (job(FIELDS, ""), 3),
+        "through the driver": (job(file, FIELDS, ""), 3),
         "in 1,000 partitions": (
-            job(f"'{FIELDS},k=substr(book.isbn,-3)'", "--partition-by k"),
+            job(file, f"'{FIELDS},k=substr(book.isbn,-3)'", "--partition-by k"),
             None,
         ),
     }
@@ -51,11 +64,29 @@ def parquet(settings: Settings) -> Iterator[Finding]:
     run("rm -r ours theirs.parquet")
 
 
+def spark(settings: Settings) -> Iterator[Finding]:
+    """Spark's start-up is what the same job costs it on a file of one record."""
+    file = workload("catalog", settings.megabytes // 4)
+    run("rm -rf ours")
+    run(f"{{ sed '/<.book>/q' {file}; echo '</catalog>'; }} >one-book")
+    ours, theirs = job(file, FIELDS, ""), f"{PEER} spark {file} theirs"
+    start = f"{PEER} spark one-book started"
+    rounds = [[run(command) for command in (ours, theirs, start)] for _ in range(settings.runs)]
+    require_same("Spark", rows("ours"), rows("theirs"))
+    pairs = Pairs([costs[0] for costs in rounds], [costs[1] for costs in rounds])
+    warm = statistics.median((whole.cpu - start.cpu) / own.cpu for own, whole, start in rounds)
+    case = "XML to Parquet, catalog, against Spark"
+    yield Finding(case, f"**{pairs.ratio:.0f}×**: {pairs}", "2×", pairs.ratio >= 2)
+    measured = f"**{warm:.0f}×**: its start-up is {describe([costs[2] for costs in rounds])}"
+    yield Finding(f"{case} without its start-up", measured, "2×", warm >= 2)
+    run("rm -r ours theirs started one-book")
+
+
 def tables(settings: Settings) -> Iterator[Finding]:
     file = workload("businesses", settings.megabytes)
-    job = "howdah tables --into ours --overwrite --input"
+    load = "howdah tables --into ours --overwrite --input"
     run("rm -rf ours")
-    pairs = pair(f"{job} {file}", f"{PEER} flatterer {file} theirs", settings.runs)
+    pairs = pair(f"{load} {file}", f"{PEER} flatterer {file} theirs", settings.runs)
 
     def some_columns(name: str) -> tuple[int, int]:
         # The peer makes every number a double.
@@ -75,7 +106,7 @@ def tables(settings: Settings) -> Iterator[Finding]:
         for n in range(settings.megabytes * 60):
             rows = [{"k": n + k, "v": f"text {n} {k}", "on": "2024-05-01"} for k in range(2)]
             print(json.dumps({f"list{number}": rows for number in range(199)}), file=lists)
-    cost, count = run(f"{job} lists"), len(list((SCRATCH / "ours").glob("[a-z]*")))
+    cost, count = run(f"{load} lists"), len(list((SCRATCH / "ours").glob("[a-z]*")))
     yield Finding(
         f"Related tables, {(SCRATCH / 'lists').stat().st_size // 10**6} MB into {count} tables",
         describe([cost]),

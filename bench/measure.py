@@ -23,12 +23,14 @@ SCRATCH = CACHE / "scratch"
 class Settings:
     megabytes: int
     runs: int
+    files: list[Path]
 
 
 @dataclass(frozen=True)
 class Finding:
     case: str
     measured: str
+    # Shown only if it is missed.
     target: str
     is_met: bool
 

@@ -1,10 +1,13 @@
-"""Whole jobs on Hadoop's local job runner."""
+"""Whole jobs on Hadoop's local job runner, and on the mini-cluster."""
 
 import os
 import re
+import statistics
 import subprocess
+import sys
 from collections.abc import Iterator
 
+from loads import FIELDS
 from measure import HERE, SCRATCH, Finding, Settings, line_digest, pair, require_same, run, workload
 from speed import BUSINESS_FIELDS, RECORDS, youtube_job
 
@@ -63,6 +66,39 @@ def whole_job(settings: Settings) -> Iterator[Finding]:
     )
     faster = f"**{pairs.ratio:.1f}×**: {pairs}"
     yield Finding(f"{case} a Java mapper with org.json", faster, "3×", pairs.ratio >= 3)
+
+
+def on_hdfs(settings: Settings) -> Iterator[Finding]:
+    """In elapsed time, as the tasks are no children of ours. The mini-cluster must be up."""
+    client = '"$BENCH/../scripts/cluster" run'
+    if run(f"{client} true", may_fail=True).status:
+        print("hdfs: skipped, as the mini-cluster is not up", file=sys.stderr)
+        return
+    file, folder = workload("catalog", 1000), "hdfs:///user/howdah/bench"
+    run(f"{client} bash -c 'hadoop fs -mkdir -p {folder} && hadoop fs -put -f {file} {folder}'", 2)
+    drain = (
+        """bash -c 'hadoop jar /opt/hadoop/share/hadoop/tools/lib/*streaming-*[0-9].jar "$@"' -"""
+        " -D io.file.buffer.size=1048576 -D stream.map.input=rawbytes"
+        r" -D textinputformat.record.delimiter=$'\n  <book '"
+        f" -input {folder}/{file} -mapper 'wc -c' -numReduceTasks 0 -output {folder}/drain-$RANDOM"
+    )
+    books = "xml2json --record book"
+    pipelines = {"five fields": f"{books} | json2tsv -f {FIELDS}", "all its JSON": books}
+    for case, pipeline in pipelines.items():
+        ours = f"howdah convert --input {folder}/{file} --map '{pipeline}' --output {folder}/ours"
+        pairs = pair(f"{client} {ours} >printed", f"{client} {drain}", settings.runs, cores=2)
+        parts = f'{client} hadoop fs -cat "$(cat printed)/part-*"'
+        run(f"cmp <({parts} | LC_ALL=C sort) <(<{file} {pipeline} | LC_ALL=C sort)", cores=2)
+        walls = [[cost.wall for cost in costs] for costs in (pairs.ours, pairs.theirs)]
+        ratio = statistics.median(own / drained for own, drained in zip(*walls, strict=True))
+        own, drained = map(statistics.median, walls)
+        yield Finding(
+            f"On HDFS and YARN, 1 GB of catalog to {case}, against a job that only drains",
+            f"**{ratio:.2f}×** its time: {own:.0f} s against {drained:.0f} s elapsed",
+            "at most 1.5×",
+            ratio <= 1.5,
+        )
+    run(f"{client} hadoop fs -rm -r {folder}; rm printed")
 
 
 def splits(_: Settings) -> Iterator[Finding]:

@@ -1,9 +1,10 @@
-"""Each job as a user of another tool would write it, on one thread: peers.py PEER INPUT OUTPUT.
+"""Each job as a user of another tool would write it, on one thread: peers.py PEER INPUT OUTPUT…
 
 Each imports just its own library, since start-up is part of what is measured.
 """
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 BUSINESS = (
@@ -110,7 +111,75 @@ def clickhouse_youtube(source: str, target: str) -> None:
     clickhouse_write(TOTALS.format(videos=videos, categories=categories), target)
 
 
-PEERS = {
+def duckdb_orders(source: str, target: str, users: str, query: str) -> None:
+    def table(file: str, columns: str) -> str:
+        return f"read_csv('{file}', header = true, columns = {{user: 'VARCHAR', {columns}}})"
+
+    orders = table(source, "category: 'INTEGER', quantity: 'INTEGER', price: 'DECIMAL(9, 2)'")
+    users = table(users, "name: 'VARCHAR', city: 'VARCHAR'")
+    sums = "sum(quantity), sum(price)"
+    queries = {
+        "few": f"category, {sums} FROM {orders}",
+        "many": f"user, {sums} FROM {orders}",
+        "distinct": f"category, count(DISTINCT user) FROM {orders}",
+        "join": f"city, {sums} FROM {orders} AS o JOIN {users} AS u USING (user)",
+    }
+    duckdb_copy(f"SELECT {queries[query]} GROUP BY 1", target)
+
+
+def spark_books(source: str, target: str) -> None:
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[1]",
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+    }
+    spark = SparkSession.builder.config(map=settings).getOrCreate()
+    schema = (
+        "_id string, title string, isbn string, price struct<_VALUE: double, _currency: string>,"
+        " publisher struct<city: string>"
+    )
+    reader = spark.read.format("xml").options(rowTag="book", ignoreSurroundingSpaces=False)
+    books = reader.schema(schema).load(source)
+    books.select("_id", "title", "isbn", "price._VALUE", "publisher.city").write.parquet(
+        target, "overwrite"
+    )
+    spark.stop()
+    # The JVM's time counts only once it has been waited for. It ends when its input does.
+    jvm = spark.sparkContext._gateway.proc
+    jvm.stdin.close()
+    jvm.wait()
+
+
+def xmltodict_documents(source: str, target: str, copies: str) -> None:
+    import orjson
+    import xmltodict
+
+    with open(target, "wb", buffering=1 << 17) as out:
+        for _ in range(int(copies)):
+            with open(source, "rb") as xml:
+                out.write(orjson.dumps(xmltodict.parse(xml), option=orjson.OPT_APPEND_NEWLINE))
+
+
+def duckdb_members(source: str, target: str, names: str) -> None:
+    columns = ", ".join(f"\"{name}\": 'VARCHAR'" for name in names.split(","))
+    duckdb_copy(
+        f"FROM read_json('{source}', format = 'newline_delimited', columns = {{{columns}}})", target
+    )
+
+
+def duckdb_cells(source: str, target: str) -> None:
+    options = "header = true, all_varchar = true, delim = ',', quote = '\"', escape = '\"'"
+    duckdb_copy(f"FROM read_csv('{source}', {options})", target)
+
+
+PEERS: dict[str, Callable[..., None]] = {
+    "duckdb-orders": duckdb_orders,
+    "spark": spark_books,
+    "xmltodict-documents": xmltodict_documents,
+    "duckdb-members": duckdb_members,
+    "duckdb-cells": duckdb_cells,
     "xmltodict": xmltodict_records,
     "duckdb-businesses": duckdb_businesses,
     "xml2arrow": xml2arrow_books,

@@ -12,6 +12,8 @@ import workloads
 from measure import SCRATCH, Finding, Settings, digest, pair, require_same, run, workload
 
 Parse = Callable[[TextIO], Iterable[object]]
+# Its command, how to read what that writes, and the ratio that we aim to beat it by.
+Peer = tuple[str, Parse, float]
 PEER = 'python -B "$BENCH/peers.py"'
 RECORDS = {"catalog": "book", "rows": "row", "pages": "page"}
 BUSINESS_FIELDS = "business_id,name,full_address,stars,attributes.WiFi,attributes.Parking.lot"
@@ -21,10 +23,11 @@ CONVERTER_MEBIBYTES = 16
 def race(
     case: str,
     ours: tuple[str, Parse],
-    peers: dict[str, tuple[str, Parse, float]],
+    peers: dict[str, Peer],
     settings: Settings,
+    mebibytes: int = CONVERTER_MEBIBYTES,
 ) -> Iterator[Finding]:
-    """Each command writes to OUT. A peer also has the ratio that we aim to beat it by."""
+    """Each command writes to OUT."""
 
     def answer(command: str, parse: Parse) -> tuple[int, int]:
         run(command.replace("OUT", "answer"))
@@ -36,11 +39,11 @@ def race(
         require_same(f"{case} against {name}", expected, answer(command, parse))
         timed = (text.replace("OUT", "/dev/null") for text in (ours[0], command))
         pairs = pair(next(timed), next(timed), settings.runs)
-        is_small = max(cost.mebibytes for cost in pairs.ours) < CONVERTER_MEBIBYTES
+        is_small = max(cost.mebibytes for cost in pairs.ours) < mebibytes
         yield Finding(
             f"{case} against {name}",
             f"**{pairs.ratio:.1f}×**: {pairs}",
-            f"{target}×, {CONVERTER_MEBIBYTES} MiB",
+            f"{target}×, {mebibytes} MiB",
             pairs.ratio >= target and is_small,
         )
 
@@ -95,9 +98,7 @@ def functions(settings: Settings) -> Iterator[Finding]:
     fields = "business_id,upper(name),substr(city,1,3),round(latitude * stars, 2)"
     test = 'review_count > 100 and (state in ("NV","AZ") or attributes.WiFi is not null)'
     ours = f"json2tsv -f '{fields}' --where '{test}' {file} >OUT"
-    peers: dict[str, tuple[str, Parse, float]] = {
-        "DuckDB": (f"{PEER} duckdb-functions {file} OUT", csv.reader, 2)
-    }
+    peers: dict[str, Peer] = {"DuckDB": (f"{PEER} duckdb-functions {file} OUT", csv.reader, 2)}
     yield from race("Three functions and a condition", (ours, tsv_rows), peers, settings)
 
 
@@ -114,8 +115,8 @@ def youtube_job(videos: str) -> str:
 
 def youtube(settings: Settings) -> Iterator[Finding]:
     file = workload("videos", settings.megabytes)
-    peers: dict[str, tuple[str, Parse, float]] = {
-        "DuckDB": (f"{PEER} duckdb-youtube {file} OUT", csv.reader, 2),
+    peers: dict[str, Peer] = {
+        "DuckDB": (f"{PEER} duckdb-youtube {file} OUT", csv.reader, 2.5),
         "ClickHouse": (f"{PEER} clickhouse-youtube {file} OUT", tsv_rows, 1),
     }
     ours = f"{youtube_job(file)} --to - >OUT"

@@ -4,7 +4,7 @@
 //! or control character passes nearly all of them, and its cells are already TSV's.
 
 use howdah_record::{check_utf8, second_header};
-use howdah_scan::{STRIDE, Span, Stride};
+use howdah_scan::{Block, Pair, Span};
 
 use crate::Layout;
 
@@ -12,8 +12,8 @@ use crate::Layout;
 const PATIENCE: u32 = 16;
 
 pub struct Copier {
-    delimiter: u8,
-    quote: u8,
+    delimiter: Block,
+    quote: Block,
     names: Vec<String>,
     cells: Vec<usize>,
     nulls: Vec<String>,
@@ -50,14 +50,14 @@ impl Copier {
                 || comment.is_some_and(|start| start.is_none_or(|start| start == first))
         });
         Some(Self {
-            delimiter,
-            quote: layout.quote.flatten().unwrap_or(b'"'),
+            delimiter: Block::all(delimiter),
+            quote: Block::all(layout.quote.flatten().unwrap_or(b'"')),
             header_lengths: names.iter().fold(0, |all, name| all | 1 << name.len().min(63)),
             names: names.into(),
             cells,
             nulls: layout.nulls.clone(),
             is_doubtful,
-            starts: vec![0; names.len() + STRIDE + 1],
+            starts: vec![0; names.len() + Pair::BYTES + 1],
             declined: 0,
         })
     }
@@ -83,8 +83,7 @@ impl Copier {
             return None;
         }
         for &index in &self.cells {
-            cell(index).append_to(out);
-            out.push(b'\t');
+            cell(index).append_before(b'\t', out);
         }
         *out.last_mut()? = b'\n';
         self.declined = 0;
@@ -98,13 +97,14 @@ impl Copier {
         }
         let (mut at, mut width, mut not_ascii) = (0, 0, 0);
         while width < self.names.len() {
-            let stride = Stride::load(bytes, at)?;
-            let delimiters = stride.bits(|block| block.is(self.delimiter));
+            let pair = Pair::load(bytes, at)?;
+            let delimiters = pair.bits(|block| block.equals(self.delimiter));
             let stops = !delimiters
-                & stride
-                    .bits(|block| block.at_most(b'\r') | block.is(self.quote) | block.is(b'\\'));
+                & pair.bits(|block| {
+                    block.at_most(b'\r') | block.equals(self.quote) | block.is(b'\\')
+                });
             let in_row = stops ^ stops.wrapping_sub(1);
-            not_ascii |= in_row & stride.bits(|block| block.is_not_ascii());
+            not_ascii |= in_row & pair.bits(|block| block.is_not_ascii());
             let mut cell_ends = (delimiters | stops) & in_row;
             while cell_ends != 0 {
                 width += 1;
@@ -121,7 +121,7 @@ impl Copier {
                 let is_text = not_ascii == 0 || check_utf8(&bytes[..end]).is_ok();
                 return (width == self.names.len() && is_text).then_some(len);
             }
-            at += STRIDE;
+            at += Pair::BYTES;
         }
         None
     }
@@ -133,7 +133,7 @@ mod tests {
 
     fn copied(layout: &Layout, row: &[u8]) -> Option<String> {
         let names = ["id", "name", "n"].map(String::from);
-        let (mut out, bytes) = (Vec::new(), [row, &[b'"'; 2 * STRIDE]].concat());
+        let (mut out, bytes) = (Vec::new(), [row, &[b'"'; Pair::BYTES]].concat());
         let len = Copier::new(layout, ",", &names, vec![2, 0]).unwrap().copy(&bytes, &mut out);
         assert!(len.map_or(out.is_empty(), |len| len == row.len()));
         len.map(|_| String::from_utf8(out).unwrap())

@@ -46,14 +46,19 @@ impl Arena {
         self.count = 0;
     }
 
+    /// The key and the rest are each given in parts.
     #[inline(always)]
-    pub fn push(&mut self, key: Span, rest: &[Span]) -> Place {
+    pub fn push(&mut self, key: &[Span], rest: &[Span]) -> Place {
         let place = (self.bytes.len() / ALIGNMENT) as Place;
-        let len = key.len() + rest.iter().map(|part| part.len()).sum::<usize>();
-        let len = u32::try_from(len).expect("a row has less than 4 GiB");
-        self.bytes.extend_from_slice(&(u64::from(len) << 32 | key.len() as u64).to_le_bytes());
-        key.append_to(&mut self.bytes);
-        rest.iter().for_each(|part| part.append_to(&mut self.bytes));
+        let len_of = |parts: &[Span]| parts.iter().map(|part| part.len()).sum::<usize>();
+        let (key_len, rest_len) = (len_of(key), len_of(rest));
+        let len = u32::try_from(key_len + rest_len).expect("a row has less than 4 GiB");
+        self.bytes.extend_from_slice(&(u64::from(len) << 32 | key_len as u64).to_le_bytes());
+        for parts in [key, rest] {
+            for part in parts {
+                part.append_to(&mut self.bytes);
+            }
+        }
         let end = self.bytes.len().next_multiple_of(ALIGNMENT);
         self.bytes.extend_from_slice(&[0; ALIGNMENT]);
         self.bytes.truncate(end);
@@ -93,9 +98,10 @@ impl Arena {
     /// depend on each other, so the CPU waits for all of them at once, and not for each in turn.
     #[inline]
     pub fn warm(&self, places: impl Iterator<Item = Place>) {
-        const USUAL_LEN: usize = 48;
+        // An entry may lie across two of the cache's lines.
+        let last = (self.bytes.len() / self.count.max(1)).clamp(1, 64) - 1;
         let byte = |at: usize| self.bytes.get(at).copied().unwrap_or(0);
         let starts = places.map(|place| place as usize * ALIGNMENT);
-        std::hint::black_box(starts.fold(0, |all, at| all | byte(at) | byte(at + USUAL_LEN)));
+        std::hint::black_box(starts.fold(0, |all, at| all | byte(at) | byte(at + last)));
     }
 }

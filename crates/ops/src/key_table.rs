@@ -5,7 +5,7 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::quality::RandomState;
+use foldhash::fast::RandomState;
 use howdah_scan::{Span, WIDTH};
 
 use crate::arena::{Arena, Place};
@@ -20,22 +20,24 @@ const FIRST_SLOTS: usize = 1 << 12;
 type Slot = u64;
 
 pub struct KeyTable {
+    /// What is pushed straight to it takes no slot, and cannot be found.
     pub arena: Arena,
     hasher: RandomState,
     /// A power of two of them, at most half in use. A key is in the first free one from its hash on.
     slots: Vec<Slot>,
+    used_slots: usize,
     expected: Vec<u32>,
 }
 
 impl Default for KeyTable {
     fn default() -> Self {
-        let (arena, hasher, expected) = Default::default();
-        Self { arena, hasher, slots: vec![0; FIRST_SLOTS], expected }
+        let (arena, hasher, used_slots, expected) = Default::default();
+        Self { arena, hasher, slots: vec![0; FIRST_SLOTS], used_slots, expected }
     }
 }
 
 impl KeyTable {
-    /// With the slots that its keys need, so an emptied table has none.
+    /// With the slots that so many keys need, so an emptied table has none.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.arena.bytes() + (2 * self.arena.count()).next_power_of_two() * size_of::<Slot>()
@@ -44,15 +46,18 @@ impl KeyTable {
     pub fn clear(&mut self) {
         self.arena.clear();
         self.slots.fill(0);
+        self.used_slots = 0;
     }
 
     #[inline(always)]
     fn hash(&self, key: Span) -> u32 {
-        let hash = match key.len() <= WIDTH {
-            true => self.hasher.hash_one(key.head()),
-            false => self.hasher.hash_one(key.get()),
+        let hash = match key.len() {
+            ..=WIDTH => self.hasher.hash_one(key.head()),
+            len if len <= 2 * WIDTH => self.hasher.hash_one((key.head(), key.tail())),
+            _ => self.hasher.hash_one(key.get()),
         };
-        (hash as u32).max(1)
+        // The product's upper half depends on all the bits of the hash.
+        ((hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32).max(1)
     }
 
     #[inline(always)]
@@ -89,12 +94,18 @@ impl KeyTable {
             Ok(place) => return (place, false),
             Err(index) => index,
         };
-        let place = self.arena.push(key, rest);
+        (self.insert(index, hash, key, rest), true)
+    }
+
+    #[inline]
+    fn insert(&mut self, index: usize, hash: u32, key: Span, rest: &[Span]) -> Place {
+        let place = self.arena.push(&[key], rest);
         self.slots[index] = Slot::from(hash) << 32 | Slot::from(place);
-        if 2 * self.arena.count() > self.slots.len() {
+        self.used_slots += 1;
+        if 2 * self.used_slots > self.slots.len() {
             self.grow();
         }
-        (place, true)
+        place
     }
 
     #[cold]

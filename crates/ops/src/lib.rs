@@ -9,7 +9,7 @@ pub mod sort;
 mod spill;
 
 use howdah_record::{Error, Result, Row, quote, tsv};
-use howdah_scan::{Span, SpanBuf, WIDTH};
+use howdah_scan::{Span, SpanBuf};
 
 #[inline(always)]
 fn require_cells(row: &Row, count: usize) -> Result<()> {
@@ -34,12 +34,7 @@ impl Order {
     #[inline(always)]
     fn advance(&mut self, key: Span) -> Result<bool> {
         let previous = self.previous.span();
-        let start = |key: Span| key.head().swap_bytes();
-        let ordering = match start(key) == start(previous) && key.len().max(previous.len()) > WIDTH
-        {
-            true => key.get().cmp(previous.get()),
-            false => (start(key), key.len()).cmp(&(start(previous), previous.len())),
-        };
+        let ordering = key.compare(previous);
         if ordering.is_lt() {
             return Err(unsorted(key.get(), previous.get()));
         }

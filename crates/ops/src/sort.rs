@@ -2,16 +2,17 @@
 //! Lines with the same key keep their order.
 
 mod merge;
+mod sorter;
 
-use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::ops::Range;
 
-use howdah_record::{Error, Locator, Result};
-use howdah_scan::Span;
+use howdah_record::Result;
+use howdah_scan::{Pair, Span};
 pub use merge::Merge;
+pub use sorter::Sorter;
 
 use crate::arena::{Arena, Entry, Place};
-use crate::spill::Batch;
 
 /// The most runs that are merged at once. Each needs a buffer, and perhaps an open file.
 pub const MOST_RUNS: usize = 64;
@@ -103,116 +104,39 @@ fn note_ties(
     }
 }
 
-/// Takes whole lines, and writes them as sorted runs, one after another.
-pub struct Sorter<W> {
-    file: W,
-    key_fields: usize,
-    memory: usize,
-    lines: Arena,
-    locator: Locator,
-    ordered: Ordered,
-    /// Where in the file each run ends.
-    ends: Vec<u64>,
-    last_key: Vec<u8>,
+/// Shows `take` the key and the rest of each whole line in `bytes`, as long as it gives true.
+/// Gives how many bytes the lines that it has taken have.
+#[inline(always)]
+fn each_line(bytes: &[u8], key_fields: usize, mut take: impl FnMut(Span, Span) -> bool) -> usize {
+    let mut rest = bytes;
+    while let Some((key_len, len)) = near_ends(rest, key_fields).or_else(|| ends(rest, key_fields))
+    {
+        let line = Span::new(rest, len);
+        if !take(line.part(0, key_len), line.part(key_len, len)) {
+            break;
+        }
+        rest = &rest[len + 1..];
+    }
+    bytes.len() - rest.len()
 }
 
-impl<W: Write> Sorter<W> {
-    pub fn new(file: W, key_fields: usize, memory: usize) -> Self {
-        let (lines, locator, ordered, ends, last_key) = Default::default();
-        Self { file, key_fields, memory, lines, locator, ordered, ends, last_key }
-    }
-
-    /// Gives where the runs lie in the file.
-    pub fn finish(mut self) -> Result<Vec<Range<u64>>> {
-        self.write_run()?;
-        let starts = [0].into_iter().chain(self.ends.iter().copied());
-        Ok(starts.zip(&self.ends).map(|(start, &end)| start..end).collect())
-    }
-
-    fn write_run(&mut self) -> Result<()> {
-        let Self { file, lines, ordered, ends, last_key, .. } = self;
-        let (mut end, mut last) = (ends.last().copied().unwrap_or(0), None);
-        let mut write = |lines: &[u8]| {
-            end += lines.len() as u64;
-            file.write_all(lines).map_err(Error::writing)
-        };
-        let mut batch = Batch::new(&mut write);
-        ordered.visit(
-            lines,
-            |entry| entry.key,
-            |entry| {
-                // Lines that came sorted, as partial results do, make one long run.
-                if last.replace(entry.key).is_none() && entry.key.get() >= &last_key[..] {
-                    ends.pop();
-                }
-                entry.whole.append_to(&mut batch.lines);
-                batch.end_line()
-            },
-        )?;
-        batch.finish()?;
-        if let Some(key) = last {
-            key.get().clone_into(last_key);
-            ends.push(end);
-        }
-        lines.clear();
-        Ok(())
-    }
+/// Where the key of the first line ends, and where the line does.
+#[inline(never)]
+fn ends(bytes: &[u8], key_fields: usize) -> Option<(usize, usize)> {
+    let line = &bytes[..memchr::memchr(b'\n', bytes)?];
+    Some((memchr::memchr_iter(b'\t', line).nth(key_fields - 1).unwrap_or(line.len()), line.len()))
 }
 
-impl<W: Write> Write for Sorter<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (mut rest, fields) = (bytes, self.key_fields);
-        while let Some(len) = self.locator.first(rest, fields, |row| {
-            let (key, cells) = row.split_after(fields).unwrap_or((row.line, Span::default()));
-            self.lines.push(key, &[cells]);
-            row.line.len()
-        }) {
-            rest = &rest[len + 1..];
-        }
-        if self.lines.bytes() + self.lines.count() * Ordered::BYTES_PER_ENTRY >= self.memory {
-            self.write_run()?;
-        }
-        Ok(bytes.len() - rest.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Read;
-
-    use super::*;
-
-    #[test]
-    fn runs_merge_into_what_a_stable_sort_gives() {
-        for seed in 0..200 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let (common, memory) = ("k".repeat(random.usize(..30)), 1 << random.usize(..16));
-            let mut line = |number: usize| {
-                let mut end = || random.choice(['\0', '\u{1}', 'k', 'é']).unwrap();
-                let key = String::from_iter([end(), end(), end()].into_iter().take(number % 4));
-                format!("{common}{key}\t{}\t{}\n", number % 2, 999 - number)
-            };
-            let (mut lines, mut file) = (Vec::from_iter((0..300).map(&mut line)), Vec::new());
-            let mut sorter = Sorter::new(&mut file, 2, memory);
-            lines.iter().for_each(|line| sorter.write_all(line.as_bytes()).unwrap());
-            let runs = sorter.finish().unwrap();
-
-            let runs = runs.into_iter().map(|run| &file[run.start as usize..run.end as usize]);
-            let (mut merge, mut merged) = (Merge::new(runs, 2).unwrap(), String::new());
-            merge.read_to_string(&mut merged).unwrap();
-            lines.sort_by_key(|line| line.rsplit_once('\t').unwrap().0.to_owned());
-            assert_eq!(merged, lines.concat(), "seed {seed}");
-        }
-    }
-
-    #[test]
-    fn lines_that_come_sorted_make_one_run() {
-        let mut sorter = Sorter::new(io::sink(), 1, 1);
-        ["a\n", "b\n", "b\n", "a\n"].iter().for_each(|it| sorter.write_all(it.as_bytes()).unwrap());
-        assert_eq!(sorter.finish().unwrap(), [0..6, 6..8]);
-    }
+/// The same, if the key is short.
+#[inline(always)]
+fn near_ends(bytes: &[u8], key_fields: usize) -> Option<(usize, usize)> {
+    let pair = Pair::load(bytes, 0)?;
+    let breaks = pair.bits(|block| block.is(b'\n'));
+    let tabs =
+        (1..key_fields).fold(pair.bits(|block| block.is(b'\t')), |it, _| it & it.wrapping_sub(1));
+    let key_len = NonZeroU32::new(tabs | breaks)?.trailing_zeros() as usize;
+    Some((
+        key_len,
+        if breaks == 0 { memchr::memchr(b'\n', bytes)? } else { breaks.trailing_zeros() as usize },
+    ))
 }

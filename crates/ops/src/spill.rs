@@ -72,8 +72,7 @@ impl Spool {
         if self.lines.is_empty() {
             self.first_len = line.len();
         }
-        line.append_to(&mut self.lines);
-        self.lines.push(b'\n');
+        line.append_before(b'\n', &mut self.lines);
         Ok(())
     }
 
@@ -139,8 +138,7 @@ fn merge(mut runs: Vec<LineFile>, key_fields: usize, visit: &mut Visit) -> Resul
     let (mut merge, mut batch) =
         (Merge::new(files, key_fields).map_err(spill_failed)?, Batch::new(visit));
     while let Some(line) = merge.peek() {
-        line.part(0, line.len() - 1).append_to(&mut batch.lines);
-        batch.end_line()?;
+        batch.push(line.part(0, line.len() - 1))?;
         merge.advance().map_err(spill_failed)?;
     }
     batch.finish()
@@ -155,6 +153,13 @@ pub struct Batch<'a, 'v> {
 impl<'a, 'v> Batch<'a, 'v> {
     pub fn new(visit: &'a mut Visit<'v>) -> Self {
         Self { lines: Vec::new(), visit }
+    }
+
+    /// For a line without its line break.
+    #[inline(always)]
+    pub fn push(&mut self, line: Span) -> Result<()> {
+        line.append_to(&mut self.lines);
+        self.end_line()
     }
 
     #[inline(always)]

@@ -235,6 +235,14 @@ impl Pump<'_> {
             let mark = out.mark();
             let step =
                 if bytes.is_empty() { Ok(Step::More) } else { reader.step(bytes, ahead, out) };
+            // Lines are short, so the little that this spares is much of their cost.
+            if let (Ok(Step::Line(len)), None) = (&step, &out.writer) {
+                see(window.behind(), &bytes[..*len]);
+                self.tally.good += 1;
+                source.window.consume_line(*len);
+                out.flush_if_full()?;
+                continue;
+            }
             let step = match (step, out.take_misfit()) {
                 (Ok(Step::Record(len) | Step::Line(len)), Some(misfit)) => {
                     Err(Fault::in_record(len)(misfit))
@@ -242,13 +250,6 @@ impl Pump<'_> {
                 (step, _) => step,
             };
             let wants_more = match step {
-                Ok(Step::Line(len)) if out.misfit_rows.is_empty() => {
-                    see(window.behind(), &bytes[..len]);
-                    self.tally.good += 1;
-                    source.window.consume_line(len);
-                    out.flush_if_full()?;
-                    false
-                }
                 Ok(Step::Record(len) | Step::Line(len)) => {
                     see(window.behind(), &bytes[..len]);
                     let len = len + reader.layout_len(&bytes[len..]);

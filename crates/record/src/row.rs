@@ -1,17 +1,14 @@
 //! A row of our TSV, with its cells located.
 
-use howdah_scan::{STRIDE, Span, Stride};
-
-/// The most cells that are located in passing, while the end of the row is looked for.
-const NEAR_CELLS: usize = 256;
+use howdah_scan::{Pair, Span};
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     /// Without its line break.
     pub line: Span<'a>,
     pub width: usize,
-    /// Where its first cells end: at least as many as were asked for.
-    ends: &'a [usize],
+    /// Where its first cells start, at least as many as were asked for, and where the next would.
+    starts: &'a [usize],
 }
 
 impl<'a> Row<'a> {
@@ -20,33 +17,30 @@ impl<'a> Row<'a> {
         self.line.get()
     }
 
-    /// Where a cell starts. That of a cell past the last is one past the row's end.
-    #[inline(always)]
-    pub fn start_of(&self, cell: usize) -> usize {
-        cell.checked_sub(1).map_or(0, |before| self.ends[before] + 1)
-    }
-
     #[inline(always)]
     pub fn cell(&self, index: usize) -> Span<'a> {
-        self.line.part(self.start_of(index), self.ends[index])
+        let (next, start) = (self.starts[index + 1], self.starts[index]);
+        self.line.part(start, next - 1)
     }
 
     /// The first `count` cells, of which there must be one, and the rest with its leading tab.
     #[inline(always)]
     pub fn split_after(&self, count: usize) -> Option<(Span<'a>, Span<'a>)> {
-        let end = *self.ends.get(count.wrapping_sub(1))?;
+        let end = self.starts.get(count)?.checked_sub(1)?;
         Some((self.line.part(0, end), self.line.part(end, self.line.len())))
     }
 }
 
 /// Finds the cells of one row after another.
 pub struct Locator {
-    ends: Vec<usize>,
+    /// Indexed by a byte, so that no index needs a check.
+    near: [usize; 256],
+    far: Vec<usize>,
 }
 
 impl Default for Locator {
     fn default() -> Self {
-        Self { ends: vec![0; NEAR_CELLS + STRIDE] }
+        Self { near: [0; 256], far: Vec::new() }
     }
 }
 
@@ -56,43 +50,39 @@ impl Locator {
     /// break is not in view or is among the last few bytes.
     #[inline(always)]
     pub fn near<'a>(&'a mut self, bytes: &'a [u8], minds_escapes: bool) -> Option<(Row<'a>, bool)> {
-        let ends: &mut [usize; NEAR_CELLS + STRIDE] = self.ends.first_chunk_mut()?;
-        let (mut at, mut width, mut odd) = (0, 0, 0);
-        while width <= NEAR_CELLS {
-            let stride = Stride::load(bytes, at)?;
-            let breaks = stride.bits(|block| block.is(b'\n'));
+        let (mut at, mut width, mut odd) = (0, 0_u8, 0);
+        while usize::from(width) < self.near.len() - Pair::BYTES {
+            let pair = Pair::load(bytes, at)?;
+            let breaks = pair.bits(|block| block.is(b'\n'));
             let in_row = breaks ^ breaks.wrapping_sub(1);
             odd |= in_row
-                & stride.bits(|block| match minds_escapes {
+                & pair.bits(|block| match minds_escapes {
                     true => block.is(b'\r') | block.is_not_ascii() | block.is(b'\\'),
                     false => block.is(b'\r') | block.is_not_ascii(),
                 });
-            let mut cell_ends = (stride.bits(|block| block.is(b'\t')) | breaks) & in_row;
+            let mut cell_ends = (pair.bits(|block| block.is(b'\t')) | breaks) & in_row;
             while cell_ends != 0 {
-                ends[width] = at + cell_ends.trailing_zeros() as usize;
-                (width, cell_ends) = (width + 1, cell_ends & (cell_ends - 1));
+                width += 1;
+                self.near[usize::from(width)] = at + cell_ends.trailing_zeros() as usize + 1;
+                cell_ends &= cell_ends - 1;
             }
             if breaks != 0 {
                 let line = Span::new(bytes, at + breaks.trailing_zeros() as usize);
-                return Some((Row { line, width, ends: &ends[..width] }, odd == 0));
+                let width = usize::from(width);
+                return Some((Row { line, width, starts: &self.near[..=width] }, odd == 0));
             }
-            at += STRIDE;
+            at += Pair::BYTES;
         }
         None
     }
 
     /// For any line. Only its first `reach` cells are located, so a wide one needs no more memory.
-    #[inline]
+    #[inline(never)]
     pub fn any<'a>(&'a mut self, line: Span<'a>, reach: usize) -> Row<'a> {
-        let text = line.get();
-        let width = 1 + bytecount::count(text, b'\t');
-        let located = reach.min(width);
-        if self.ends.len() < located {
-            self.ends.resize(located, 0);
-        }
-        let found = memchr::memchr_iter(b'\t', text).chain([text.len()]);
-        self.ends[..located].iter_mut().zip(found).for_each(|(end, at)| *end = at);
-        Row { line, width, ends: &self.ends[..located] }
+        let ends = memchr::memchr_iter(b'\t', line.get()).chain([line.len()]).take(reach);
+        self.far.clear();
+        self.far.extend([0].into_iter().chain(ends.map(|end| end + 1)));
+        Row { line, width: crate::tsv::width(line.get()), starts: &self.far }
     }
 
     /// Shows `take` the row that `bytes` starts with, unless its line break is not among them.
@@ -125,7 +115,7 @@ mod tests {
         for width in 1..400 {
             let expected = Vec::from_iter((0..width).map(|cell| vec![b'x'; cell * 7 % 5]));
             let line = expected.join(&b'\t');
-            let bytes = [&line[..], b"\n", &[b'\t'; STRIDE]].concat();
+            let bytes = [&line[..], b"\n", &[b'\t'; Pair::BYTES]].concat();
             assert_eq!(cells(&locator.any(line[..].into(), width)), expected);
             assert_eq!(locator.first(&bytes, width, cells), Some(expected));
             assert_eq!(locator.first(&line, width, cells), None);

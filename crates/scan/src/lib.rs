@@ -43,6 +43,11 @@ impl Block {
         Self(u8x16::from_array(word.or_else(|| joined::<1>(short)).unwrap_or(0).to_le_bytes()))
     }
 
+    /// For a byte that is sought often, and is not a constant.
+    pub fn all(byte: u8) -> Self {
+        Self(u8x16::splat(byte))
+    }
+
     #[inline(always)]
     pub fn is(self, byte: u8) -> Hits {
         Hits(self.0.simd_eq(u8x16::splat(byte)))
@@ -129,6 +134,27 @@ impl Stride {
     pub fn bits(self, test: impl Fn(Block) -> Hits) -> u64 {
         let bits = |index: usize| u64::from(test(self.0[index]).bits()) << (index * WIDTH);
         bits(0) | bits(1) | bits(2) | bits(3)
+    }
+}
+
+/// Two blocks. Most rows of a narrow table fit in them, and a [`Stride`] would do twice the work.
+#[derive(Clone, Copy)]
+pub struct Pair([Block; 2]);
+
+impl Pair {
+    pub const BYTES: usize = 2 * WIDTH;
+
+    /// The bytes from `at`, unless too few remain.
+    #[inline(always)]
+    pub fn load(bytes: &[u8], at: usize) -> Option<Self> {
+        let pair: &[u8; Self::BYTES] = bytes.get(at..)?.first_chunk()?;
+        Some(Self([Block::load(pair, 0)?, Block::load(pair, WIDTH)?]))
+    }
+
+    /// One bit for each byte, the first byte lowest.
+    #[inline(always)]
+    pub fn bits(self, test: impl Fn(Block) -> Hits) -> u32 {
+        test(self.0[0]).bits() | test(self.0[1]).bits() << WIDTH
     }
 }
 

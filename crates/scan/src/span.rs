@@ -1,5 +1,7 @@
 //! A short text, seen with what follows it.
 
+use std::cmp::Ordering;
+
 use crate::{Block, STRIDE, WIDTH};
 
 /// Some bytes of a buffer. Since the bytes after them may be read too, a short span is copied or
@@ -56,7 +58,30 @@ impl<'a> Span<'a> {
         };
         match self.view.first_chunk() {
             Some(&bytes) => u128::from_le_bytes(bytes) & MASKS[self.len.min(WIDTH)],
-            None => u128::from_le_bytes(Block::padded(self.get()).bytes()),
+            None => self.padded(),
+        }
+    }
+
+    /// The next [`WIDTH`] bytes, of a span that is longer than its head.
+    #[inline(always)]
+    pub fn tail(self) -> u128 {
+        self.part(WIDTH, self.len).head()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn padded(self) -> u128 {
+        u128::from_le_bytes(Block::padded(self.get()).bytes())
+    }
+
+    /// By bytes.
+    #[inline(always)]
+    pub fn compare(self, other: Self) -> Ordering {
+        let (own, others) = (self.head().swap_bytes(), other.head().swap_bytes());
+        match self.len.min(other.len) {
+            _ if own != others => own.cmp(&others),
+            ..=WIDTH => self.len.cmp(&other.len),
+            _ => self.get()[WIDTH..].cmp(&other.get()[WIDTH..]),
         }
     }
 
@@ -69,6 +94,23 @@ impl<'a> Span<'a> {
                 out.truncate(end);
             }
             _ => out.extend_from_slice(self.get()),
+        }
+    }
+
+    /// Appends it, and then `end`.
+    #[inline(always)]
+    pub fn append_before(self, end: u8, out: &mut Vec<u8>) {
+        match self.view.first_chunk::<{ 2 * WIDTH }>() {
+            Some(bytes) if self.len < 2 * WIDTH => {
+                let at = out.len() + self.len;
+                out.extend_from_slice(bytes);
+                out.truncate(at + 1);
+                out[at] = end;
+            }
+            _ => {
+                out.extend_from_slice(self.get());
+                out.push(end);
+            }
         }
     }
 
@@ -100,7 +142,8 @@ impl PartialEq for Span<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         (self.len == other.len) & (self.head() == other.head())
-            && (self.len <= WIDTH || self.get()[WIDTH..] == other.get()[WIDTH..])
+            && (self.len <= WIDTH || self.tail() == other.tail())
+            && (self.len <= 2 * WIDTH || self.get() == other.get())
     }
 }
 

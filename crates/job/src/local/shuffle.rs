@@ -100,7 +100,7 @@ pub fn divide(
     for run in runs.iter().filter(|_| reducers > 1) {
         let count = (run.len() * reducers * SAMPLES).div_ceil(total.max(1));
         for sample in 0..count {
-            let (_, mut line) = run.line_from(run.bytes.start + run.len() / count * sample)?;
+            let (_, mut line) = run.line_from(run.bytes.start + run.len() * sample / count)?;
             // With its tab, a key sorts just before all its lines.
             let tab = memchr::memchr_iter(b'\t', &line).nth(key_fields - 1);
             keys.extend(tab.map(|tab| Vec::from_iter(line.drain(..=tab))));

@@ -1,26 +1,59 @@
 //! Folds rows into a table of groups, and drains that whenever it is full.
 
-use howdah_record::decimal::plain_digits;
+use howdah_record::decimal::short_digits;
 use howdah_record::lines::{Refusal, RowSink, Taken};
 use howdah_record::{Output, Result, Row};
-use howdah_scan::{Span, SpanBuf};
+use howdah_scan::SpanBuf;
 
 use super::state::Operand;
-use super::table::Table;
+use super::table::{Group, Table};
 use super::{
     Function, Merger, Plan, Request, WHOLE_TABLE, check_partitions, each_row, group_of, pass_on,
 };
 use crate::spill::Runs;
 use crate::{arena, is_nothing, require_cells};
 
-/// What a cell adds to an aggregate.
-#[derive(Clone, Copy)]
-enum Reading {
-    Nothing,
+/// An aggregate other than `--count-distinct`, and what the current row adds to it.
+struct Feed {
+    aggregate: usize,
+    function: Function,
+    column: usize,
+    is_sum: bool,
     /// Digits and a scale, for a sum. A count takes zero.
-    Small(i64, u8),
-    /// The index of its operand.
-    Other(usize),
+    small: Option<(i64, u8)>,
+    /// If that does not say all.
+    operand: Option<Operand>,
+}
+
+impl Feed {
+    #[inline(always)]
+    fn read(&mut self, row: &Row) -> Result<()> {
+        if self.is_sum {
+            self.small = short_digits(row.cell(self.column));
+        }
+        if self.small.is_some() { Ok(()) } else { self.read_operand(row.cell(self.column).get()) }
+    }
+
+    #[inline(never)]
+    fn read_operand(&mut self, cell: &[u8]) -> Result<()> {
+        Operand::read(self.function, cell).map(|operand| self.operand = operand)
+    }
+
+    /// For all that a tally cannot take.
+    #[inline(never)]
+    fn add_operand(&mut self, group: &mut Group, cell: &[u8]) -> Result<()> {
+        let small = self.small.map(|(digits, scale)| Operand::of_digits(digits, scale));
+        match small.as_ref().or(self.operand.as_ref()) {
+            None => Ok(()),
+            Some(_)
+                if self.function == Function::CountValues
+                    && group.add_small(self.aggregate, 0, 0) =>
+            {
+                Ok(())
+            }
+            Some(operand) => group.add((self.aggregate, self.function), operand, cell),
+        }
+    }
 }
 
 pub struct Grouper {
@@ -37,17 +70,13 @@ pub struct Grouper {
     width: usize,
     /// Each `--count-distinct`: its column, and what stands between a group and a value of it.
     distinct: Vec<(usize, SpanBuf)>,
-    /// Of the current row.
-    readings: Vec<Reading>,
-    operands: Vec<Operand>,
+    feeds: Vec<Feed>,
     key: SpanBuf,
-    distinct_row: SpanBuf,
 }
 
 impl Grouper {
     pub fn new(request: Request, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
-        let (plan, table, width, distinct, readings, operands, key, distinct_row) =
-            Default::default();
+        let (plan, table, width, distinct, feeds, key) = Default::default();
         Self {
             runs: Runs::new(request.key_fields() + 1),
             request,
@@ -58,32 +87,9 @@ impl Grouper {
             table,
             width,
             distinct,
-            readings,
-            operands,
+            feeds,
             key,
-            distinct_row,
         }
-    }
-
-    /// Reads all the numbers first, so that a bad row changes nothing.
-    #[inline(always)]
-    fn read(&mut self, row: &Row) -> Result<()> {
-        require_cells(row, self.width)?;
-        self.operands.clear();
-        let each = self.plan.aggregates.iter().zip(&mut self.readings);
-        for (index, (&(function, column), reading)) in each.enumerate() {
-            let cell = row.cell(column).get();
-            let is_sum = matches!(function, Function::Sum | Function::Mean);
-            *reading = match (function, is_sum.then(|| plain_digits(cell)).flatten()) {
-                (_, Some((digits, scale))) => Reading::Small(digits, scale),
-                (Function::Count, _) => Reading::Small(0, 0),
-                // The merger counts these, as only it sees each value once.
-                (Function::CountDistinct, _) => Reading::Nothing,
-                _ => read_other(function, cell, &mut self.operands)
-                    .map_err(self.plan.blame(index))?,
-            };
-        }
-        Ok(())
     }
 
     #[inline(never)]
@@ -95,32 +101,6 @@ impl Grouper {
     }
 }
 
-#[inline(never)]
-fn read_other(function: Function, cell: &[u8], operands: &mut Vec<Operand>) -> Result<Reading> {
-    Ok(match Operand::read(function, cell)? {
-        None => Reading::Nothing,
-        Some(_) if function == Function::CountValues => Reading::Small(0, 0),
-        Some(operand) => {
-            operands.push(operand);
-            Reading::Other(operands.len() - 1)
-        }
-    })
-}
-
-/// The partial row for a value of a `--count-distinct`, unless it is null or empty.
-#[inline(always)]
-fn distinct_row<'a>(parts: [Span; 3], room: &'a mut SpanBuf) -> Option<Span<'a>> {
-    let [group, tag, value] = parts;
-    if is_nothing(value.get()) {
-        return None;
-    }
-    room.set(group);
-    room.push(tag);
-    room.push(value);
-    room.push(b"\\$");
-    Some(room.span())
-}
-
 impl RowSink for Grouper {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
         self.plan = self.request.plan(names, false)?;
@@ -128,12 +108,17 @@ impl RowSink for Grouper {
         check_partitions(groups, if self.is_partial { 0 } else { self.partition_fields })?;
         let columns = aggregates.iter().map(|(_, column)| column);
         self.width = 1 + groups.iter().chain(columns).max().unwrap_or(&0);
-        self.readings = vec![Reading::Nothing; aggregates.len()];
         self.table = Table::new(aggregates.iter().map(|&(function, _)| function).collect());
-        for (index, &(function, column)) in aggregates.iter().enumerate() {
-            let mut tag = SpanBuf::default();
-            tag.push(format!("\t1{index}:").as_bytes());
-            self.distinct.extend((function == Function::CountDistinct).then_some((column, tag)));
+        for (aggregate, &(function, column)) in aggregates.iter().enumerate() {
+            if function == Function::CountDistinct {
+                let mut tag = SpanBuf::default();
+                tag.push(format!("\t1{aggregate}:").as_bytes());
+                self.distinct.push((column, tag));
+            } else {
+                let is_sum = matches!(function, Function::Sum | Function::Mean);
+                let small = (function == Function::Count).then_some((0, 0));
+                self.feeds.push(Feed { aggregate, function, column, is_sum, small, operand: None });
+            }
         }
         // Even no rows have a count.
         if groups.is_empty() {
@@ -151,29 +136,29 @@ impl RowSink for Grouper {
         if row.line.is_empty() && self.width > 1 {
             return Ok(());
         }
-        self.read(row).map_err(Refusal::BadRow)?;
+        require_cells(row, self.width).map_err(Refusal::BadRow)?;
+        // All the numbers are read first, so that a bad row changes nothing.
+        for feed in &mut self.feeds {
+            feed.read(row).map_err(self.plan.blame(feed.aggregate)).map_err(Refusal::BadRow)?;
+        }
         let key = group_of(row, &self.plan.groups, &mut self.key);
         let mut group = self.table.group(key);
-        for (index, &reading) in self.readings.iter().enumerate() {
-            let small;
-            let operand = match reading {
-                Reading::Nothing => continue,
-                Reading::Small(digits, scale) if group.add_small(index, digits, scale) => continue,
-                Reading::Small(digits, scale) => {
-                    small = Operand::of_digits(digits, scale);
-                    &small
-                }
-                Reading::Other(operand) => &self.operands[operand],
-            };
-            let (function, column) = self.plan.aggregates[index];
-            let added = group.add((index, function), operand, row.cell(column).get());
-            added.map_err(self.plan.blame(index))?;
+        let mut may_have_grown = group.is_new;
+        for feed in &mut self.feeds {
+            if !feed
+                .small
+                .is_some_and(|(digits, scale)| group.add_small(feed.aggregate, digits, scale))
+            {
+                let added = feed.add_operand(&mut group, row.cell(feed.column).get());
+                added.map_err(self.plan.blame(feed.aggregate))?;
+                may_have_grown = true;
+            }
         }
         for (column, tag) in &self.distinct {
-            let parts = [key, tag.span(), row.cell(*column)];
-            distinct_row(parts, &mut self.distinct_row).inspect(|&it| self.table.note(it));
+            let value = row.cell(*column);
+            may_have_grown |= !is_nothing(value.get()) && self.table.note(key, tag.span(), value);
         }
-        if self.table.bytes() > self.memory {
+        if may_have_grown && self.table.bytes() > self.memory {
             self.drain(out)?;
         }
         Ok(())
@@ -181,17 +166,7 @@ impl RowSink for Grouper {
 
     #[inline]
     fn foresee(&mut self, row: &Row) -> bool {
-        if row.width < self.width {
-            return true;
-        }
-        let key = group_of(row, &self.plan.groups, &mut self.key);
-        let mut wants_more = self.table.expect(key);
-        for (column, tag) in &self.distinct {
-            let parts = [key, tag.span(), row.cell(*column)];
-            let row = distinct_row(parts, &mut self.distinct_row);
-            wants_more &= row.is_none_or(|row| self.table.expect(row));
-        }
-        wants_more
+        row.width < self.width || self.table.expect(group_of(row, &self.plan.groups, &mut self.key))
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {

@@ -9,12 +9,15 @@ use howdah_scan::Span;
 
 use super::Function;
 use super::state::{Operand, State};
-use crate::arena::Entry;
+use crate::arena::{Arena, Entry};
 use crate::key_table::KeyTable;
 use crate::sort::Ordered;
 use crate::spill::{Batch, Visit};
 
 const GROUP_TAG: &[u8] = b"\t0";
+const END_MARK: &[u8] = b"\\$";
+const NOTED_BYTES: usize = 16 << 10;
+const FEW_GROUPS: usize = 4096;
 
 /// The small form of a [`State`], which does for counts and for sums of up to 18 digits.
 #[derive(Clone, Copy)]
@@ -42,16 +45,17 @@ impl Tally {
         *bytes = (u128::from(rest) << 64 | u128::from(self.digits as u64)).to_le_bytes();
     }
 
-    /// `None` if the sum does not fit.
+    /// `None` if the sum does not fit, or a state has taken over.
     #[inline(always)]
     fn plus(self, digits: i64, scale: u8) -> Option<Self> {
-        let (larger, count) = (scale.max(self.scale), self.count + 1);
+        let count = self.count + 1;
+        if scale == self.scale {
+            return Some(Self { digits: self.digits.checked_add(digits)?, count, scale });
+        }
+        let larger = Some(scale.max(self.scale)).filter(|&it| it != LARGE)?;
         let at_larger =
             |digits: i64, own: u8| digits.checked_mul(10_i64.checked_pow((larger - own).into())?);
-        let digits = match scale == self.scale {
-            true => self.digits.checked_add(digits)?,
-            false => at_larger(self.digits, self.scale)?.checked_add(at_larger(digits, scale)?)?,
-        };
+        let digits = at_larger(self.digits, self.scale)?.checked_add(at_larger(digits, scale)?)?;
         Some(Self { digits, count, scale: larger })
     }
 
@@ -71,6 +75,14 @@ pub struct Table {
     /// At least as many as the states hold.
     text_bytes: usize,
     ordered: Ordered,
+    /// The partial rows of distinct values, until there are enough to look up together.
+    noted: Arena,
+    groups: usize,
+    /// How many values have been noted since the last drain.
+    values: usize,
+    /// Before the last drain, hardly any value came twice. Looking each up would then cost more than
+    /// leaving the few repeats to the sort.
+    are_values_rare: bool,
 }
 
 impl Table {
@@ -87,24 +99,43 @@ impl Table {
             + self.text_bytes
     }
 
-    /// See [`KeyTable::expect`].
+    /// See [`KeyTable::expect`]. A few groups stay in the cache, however many values they have.
     #[inline(always)]
     pub fn expect(&mut self, key: Span) -> bool {
-        self.keys.expect(key)
+        self.groups > FEW_GROUPS && self.keys.expect(key)
     }
 
     /// Finds or adds a group, by its columns.
     #[inline(always)]
     pub fn group(&mut self, key: Span) -> Group<'_> {
-        let (place, _) = self.keys.enter(key, &[self.fresh[..].into()]);
+        let (place, is_new) = self.keys.enter(key, &[self.fresh[..].into()]);
+        self.groups += usize::from(is_new);
         let (tallies, _) = self.keys.arena.rest_mut(place)[GROUP_TAG.len()..].as_chunks_mut();
-        Group { tallies, states: &mut self.states, text_bytes: &mut self.text_bytes }
+        Group { is_new, tallies, states: &mut self.states, text_bytes: &mut self.text_bytes }
     }
 
-    /// Remembers the partial row of a distinct value.
+    /// Remembers a distinct value of a group. Gives whether the table may have grown.
     #[inline(always)]
-    pub fn note(&mut self, row: Span) {
-        self.keys.enter(row, &[]);
+    pub fn note(&mut self, group: Span, tag: Span, value: Span) -> bool {
+        self.values += 1;
+        let row = [group, tag, value, END_MARK.into()];
+        if self.are_values_rare {
+            self.keys.arena.push(&row, &[]);
+            return true;
+        }
+        self.noted.push(&row, &[]);
+        let is_due = self.noted.bytes() > NOTED_BYTES;
+        if is_due {
+            self.enter_noted();
+        }
+        is_due
+    }
+
+    #[inline(never)]
+    fn enter_noted(&mut self) {
+        self.noted.entries().for_each(|(_, row)| _ = self.keys.expect(row.whole));
+        self.noted.entries().for_each(|(_, row)| _ = self.keys.enter(row.whole, &[]));
+        self.noted.clear();
     }
 
     /// Empties the table, as sorted partial rows.
@@ -113,9 +144,14 @@ impl Table {
         fn with_tag(Entry { key, whole }: Entry<'_>) -> Span<'_> {
             whole.part(0, whole.len().min(key.len() + GROUP_TAG.len()))
         }
-        let mut batch = Batch::new(write);
+        self.enter_noted();
+        let (mut batch, mut previous, mut rows) = (Batch::new(write), None, 0);
         self.ordered.visit(&self.keys.arena, with_tag, |entry| {
             let (key, line) = (with_tag(entry), &mut batch.lines);
+            if previous.replace(key) == Some(key) {
+                return Ok(());
+            }
+            rows += 1;
             key.append_to(line);
             let (tallies, _) = entry.whole.get()[key.len()..].as_chunks();
             for (tally, &function) in tallies.iter().map(Tally::load).zip(&self.functions) {
@@ -129,12 +165,14 @@ impl Table {
         })?;
         self.keys.clear();
         self.states.clear();
-        self.text_bytes = 0;
+        self.are_values_rare = rows - self.groups > self.values / 10 * 9;
+        (self.text_bytes, self.groups, self.values) = (0, 0, 0);
         batch.finish()
     }
 }
 
 pub struct Group<'a> {
+    pub is_new: bool,
     tallies: &'a mut [[u8; Tally::BYTES]],
     states: &'a mut Vec<State>,
     text_bytes: &'a mut usize,
@@ -145,8 +183,7 @@ impl Group<'_> {
     #[inline(always)]
     pub fn add_small(&mut self, aggregate: usize, digits: i64, scale: u8) -> bool {
         let bytes = &mut self.tallies[aggregate];
-        let tally = Some(Tally::load(bytes)).filter(|tally| tally.scale != LARGE);
-        tally.and_then(|tally| tally.plus(digits, scale)).map(|sum| sum.store(bytes)).is_some()
+        Tally::load(bytes).plus(digits, scale).map(|sum| sum.store(bytes)).is_some()
     }
 
     #[inline(never)]
@@ -172,7 +209,31 @@ impl Group<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
+
+    fn drained(table: &mut Table) -> String {
+        let mut partial = Vec::new();
+        table.drain(&mut |lines| Ok(partial.write_all(lines)?)).unwrap();
+        String::from_utf8(partial).unwrap()
+    }
+
+    #[test]
+    fn a_value_is_written_once_whether_or_not_it_was_looked_up() {
+        let mut table = Table::new(Vec::new());
+        for (values, were_rare) in [(5000, false), (7, true), (7, false)] {
+            assert_eq!(table.are_values_rare, were_rare);
+            for value in 0..5000 {
+                table.note(
+                    b"g".into(),
+                    b"\t10:".into(),
+                    (value % values).to_string().as_bytes().into(),
+                );
+            }
+            assert_eq!(drained(&mut table).lines().count(), values);
+        }
+    }
 
     #[test]
     fn a_sum_that_outgrows_its_tally_stays_exact() {
@@ -185,8 +246,6 @@ mod tests {
                 group.add((0, Function::Sum), &operand, text).unwrap();
             }
         }
-        let mut partial = Vec::new();
-        table.drain(&mut |lines| Ok(std::io::Write::write_all(&mut partial, lines)?)).unwrap();
-        assert_eq!(partial, b"k\t0\t4/1000000000000000006.25\n");
+        assert_eq!(drained(&mut table), "k\t0\t4/1000000000000000006.25\n");
     }
 }

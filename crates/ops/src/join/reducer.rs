@@ -142,7 +142,10 @@ impl RowSink for Reducer {
             }
             (Side::Right, _) | (_, JoinType::Anti) => {}
             (Side::Left, _) => {
-                self.right_rows.visit(|right| write_row(key, side, cells, right, out))?;
+                self.right_rows.visit(
+                    #[inline(always)]
+                    |right| write_row(key, side, cells, right, out),
+                )?;
             }
         }
         Ok(())
