@@ -1,9 +1,9 @@
 //! CSV rows, and the header that names their cells.
 
-mod copier;
 mod doubts;
 mod header;
 mod layout;
+mod plain;
 mod reader;
 mod row;
 mod splitter;

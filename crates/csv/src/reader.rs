@@ -8,8 +8,8 @@ use howdah_record::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::copier::Copier;
 use crate::doubts::Doubts;
+use crate::plain::PlainRows;
 use crate::row::{Form, Row};
 use crate::splitter::{Splitter, empty_row_end, past_line_break};
 use crate::{Escape, Layout, header};
@@ -98,7 +98,9 @@ pub struct CsvReader<S> {
     /// `None` until the header has been read.
     shape: Option<Shape>,
     splitter: Splitter,
-    copier: Option<Copier>,
+    plain: Option<PlainRows>,
+    /// The cells to write, where the sink would only copy them to TSV.
+    copied_cells: Option<Vec<usize>>,
     titles: LeftOut,
     empty_rows: LeftOut,
     unannounced_headers: LeftOut,
@@ -107,14 +109,15 @@ pub struct CsvReader<S> {
 impl<S: CsvSink> CsvReader<S> {
     pub fn new(layout: Layout, route: Route, sink: S) -> Self {
         let (shape, splitter) = (Shape::given(&layout), Splitter::new(&layout, ",", route));
-        let (copier, titles, empty_rows, unannounced_headers) = Default::default();
+        let (plain, copied_cells, titles, empty_rows, unannounced_headers) = Default::default();
         Self {
             sink,
             layout,
             route,
             shape,
             splitter,
-            copier,
+            plain,
+            copied_cells,
             titles,
             empty_rows,
             unannounced_headers,
@@ -124,11 +127,11 @@ impl<S: CsvSink> CsvReader<S> {
     fn adopt(&mut self, shape: Shape, out: &mut Output) -> Result<()> {
         self.sink.header(&shape.names, out)?;
         self.splitter = Splitter::new(&self.layout, &shape.delimiter, self.route);
-        let may_copy =
-            self.route == Route::Vector && out.writer.is_none() && !shape.has_trailing_tabs;
-        let cells = self.sink.copied_cells().filter(|_| may_copy);
-        self.copier =
-            cells.and_then(|it| Copier::new(&self.layout, &shape.delimiter, &shape.names, it));
+        self.plain = PlainRows::new(&self.layout, &shape.delimiter, &shape.names)
+            .filter(|_| self.route == Route::Vector && !shape.has_trailing_tabs);
+        let has_all = |cells: &Vec<_>| cells.iter().max().is_some_and(|&it| it < shape.names.len());
+        self.copied_cells =
+            self.sink.copied_cells().filter(|it| out.writer.is_none() && has_all(it));
         self.shape = Some(shape);
         Ok(())
     }
@@ -280,7 +283,7 @@ impl<S: CsvSink> Reader for CsvReader<S> {
     }
 
     fn open(&mut self, state: Option<&Value>, out: &mut Output) -> Result<()> {
-        (self.shape, self.copier) = (None, None);
+        (self.shape, self.plain) = (None, None);
         let Some(state) = state else { return Ok(()) };
         let shape = if state.is_null() {
             Shape::given(&self.layout)
@@ -295,10 +298,16 @@ impl<S: CsvSink> Reader for CsvReader<S> {
 
     #[inline(always)]
     fn step(&mut self, bytes: &[u8], ahead: Ahead, out: &mut Output) -> Stepped {
-        match self.copier.as_mut().and_then(|copier| copier.copy(bytes, &mut out.bytes)) {
-            Some(len) => Ok(Step::Line(len)),
-            None => self.any_row(bytes, ahead, out),
+        if let Some(plain) = &mut self.plain
+            && let Some(len) = plain.find(bytes)
+        {
+            match &self.copied_cells {
+                Some(cells) => plain.copy(bytes, cells, &mut out.bytes),
+                None => self.sink.row(&plain.row(bytes), out).map_err(Fault::in_record(len))?,
+            }
+            return Ok(Step::Line(len));
         }
+        self.any_row(bytes, ahead, out)
     }
 
     fn state(&self) -> Value {

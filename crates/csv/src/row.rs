@@ -38,13 +38,13 @@ impl<'a> Row<'a> {
     }
 
     /// The cell without its outer quotes, and the quote mark if it is still doubled inside.
-    #[inline]
+    #[inline(always)]
     fn body(&self, index: usize) -> (&'a [u8], Option<u8>) {
         let gap = usize::from(matches!(self.form, Form::Raw(_)));
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + gap);
         match (self.form, &self.bytes[start..self.ends[index]]) {
             (Form::Raw(Some(quote)), [first, body @ .., _]) if *first == quote => {
-                (body, memchr::memchr(quote, body).map(|_| quote))
+                (body, howdah_scan::any(body, |block| block.is(quote)).then_some(quote))
             }
             (_, body) => (body, None),
         }

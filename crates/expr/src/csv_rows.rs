@@ -113,7 +113,7 @@ impl CsvSink for CsvRows {
         out.name_columns(&self.projection.names.iter().enumerate().map(name).collect::<Vec<_>>())
     }
 
-    #[inline]
+    #[inline(never)]
     fn row(&mut self, row: &Row, out: &mut Output) -> Result<()> {
         self.projection
             .write_rows(&CsvSource { row, cells: &self.cells, whence: &self.whence }, out)

@@ -11,6 +11,7 @@
 //! A row for each distinct value keeps an exact distinct count within the budget too. The end
 //! mark makes no key the start of another, so Hadoop's order and `sort`'s agree.
 
+mod best;
 mod grouper;
 mod merger;
 mod rank;
@@ -22,7 +23,6 @@ use howdah_record::{Error, Locator, Output, Result, Row, columns, list, quote};
 use howdah_scan::{Span, SpanBuf};
 pub use merger::Merger;
 pub use rank::{RankMerger, Ranker, Ranking};
-use state::State;
 
 /// The key of the one group, when there are no group columns.
 const WHOLE_TABLE: &[u8] = b"*";
@@ -107,10 +107,6 @@ impl Request {
 }
 
 impl Plan {
-    fn fresh_states(&self) -> impl Iterator<Item = State> {
-        self.aggregates.iter().map(|&(function, _)| State::new(function))
-    }
-
     /// Names the aggregate that an error is about.
     fn blame(&self, aggregate: usize) -> impl FnOnce(Error) -> Error {
         move |error| error.about(&self.names[self.groups.len() + aggregate])

@@ -75,6 +75,12 @@ impl Charset {
     }
 }
 
+/// Whether a byte is the same in every encoding but UTF-16, and can start or end no markup.
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    !matches!(byte, b'<' | b'>' | b'"' | b'\'' | b']' | b'-' | b'?' | b'\\' | b'~' | 0x80..)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Start,
@@ -158,7 +164,10 @@ impl Transcoder {
             (Place::Value(quote), _) if first == quote => (Place::Tag, 1),
             (Place::Cdata, ']') if rest.starts_with("]]>") => (Place::Text, 3),
             (Place::Aside(end), _) if rest.starts_with(end) => (Place::Text, end.len()),
-            (place, _) => (place, first.len_utf8()),
+            (place, _) => {
+                let plain = rest.bytes().position(|byte| !is_plain(byte)).unwrap_or(rest.len());
+                (place, plain.max(first.len_utf8()))
+            }
         };
         self.place = place;
         len

@@ -18,8 +18,7 @@ struct Feed {
     aggregate: usize,
     function: Function,
     column: usize,
-    is_sum: bool,
-    /// Digits and a scale, for a sum. A count takes zero.
+    /// Digits and a scale, for a short number. A count takes zero.
     small: Option<(i64, u8)>,
     /// If that does not say all.
     operand: Option<Operand>,
@@ -28,10 +27,16 @@ struct Feed {
 impl Feed {
     #[inline(always)]
     fn read(&mut self, row: &Row) -> Result<()> {
-        if self.is_sum {
-            self.small = short_digits(row.cell(self.column));
+        let cell = row.cell(self.column);
+        match self.function {
+            Function::Sum | Function::Mean => self.small = short_digits(cell),
+            Function::Min | Function::Max => {
+                self.small =
+                    short_digits(cell).filter(|&(digits, _)| is_spelt_plainly(cell.get(), digits));
+            }
+            _ => {}
         }
-        if self.small.is_some() { Ok(()) } else { self.read_operand(row.cell(self.column).get()) }
+        if self.small.is_some() { Ok(()) } else { self.read_operand(cell.get()) }
     }
 
     #[inline(never)]
@@ -47,13 +52,21 @@ impl Feed {
             None => Ok(()),
             Some(_)
                 if self.function == Function::CountValues
-                    && group.add_small(self.aggregate, 0, 0) =>
+                    && group.add_small((self.aggregate, self.function), 0, 0) =>
             {
                 Ok(())
             }
             Some(operand) => group.add((self.aggregate, self.function), operand, cell),
         }
     }
+}
+
+/// Whether a number with these digits is written as they and its scale would be.
+#[inline(always)]
+fn is_spelt_plainly(text: &[u8], digits: i64) -> bool {
+    let is_padded =
+        matches!(text, [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..] | [.., b'.']);
+    !is_padded && (digits != 0 || text[0] != b'-')
 }
 
 pub struct Grouper {
@@ -115,9 +128,8 @@ impl RowSink for Grouper {
                 tag.push(format!("\t1{aggregate}:").as_bytes());
                 self.distinct.push((column, tag));
             } else {
-                let is_sum = matches!(function, Function::Sum | Function::Mean);
                 let small = (function == Function::Count).then_some((0, 0));
-                self.feeds.push(Feed { aggregate, function, column, is_sum, small, operand: None });
+                self.feeds.push(Feed { aggregate, function, column, small, operand: None });
             }
         }
         // Even no rows have a count.
@@ -145,10 +157,9 @@ impl RowSink for Grouper {
         let mut group = self.table.group(key);
         let mut may_have_grown = group.is_new;
         for feed in &mut self.feeds {
-            if !feed
-                .small
-                .is_some_and(|(digits, scale)| group.add_small(feed.aggregate, digits, scale))
-            {
+            if !feed.small.is_some_and(|(digits, scale)| {
+                group.add_small((feed.aggregate, feed.function), digits, scale)
+            }) {
                 let added = feed.add_operand(&mut group, row.cell(feed.column).get());
                 added.map_err(self.plan.blame(feed.aggregate))?;
                 may_have_grown = true;
@@ -181,5 +192,40 @@ impl RowSink for Grouper {
             &mut |lines: &[u8]| each_row(lines, merger.reach(), |row| merger.take(row, out));
         if self.runs.is_empty() { self.table.drain(merge) } else { self.runs.merge(merge) }?;
         merger.finish(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use howdah_record::Locator;
+
+    use super::*;
+
+    #[test]
+    fn an_extreme_is_given_as_it_was_written_in_any_order() {
+        for (values, expected) in [
+            ("3 12.5 -4 12.25", "-4 12.5"),
+            ("1.0 1.00 1", "1 1.00"),
+            ("5 007 -0", "-0 007"),
+            ("-01 5. 4", "-01 5."),
+            ("0.10 1e1 9", "0.10 1e1"),
+        ] {
+            let mut values = Vec::from_iter(values.split(' '));
+            for _ in 0..values.len() {
+                let aggregates = vec![(Function::Min, "1".into()), (Function::Max, "1".into())];
+                let mut grouper =
+                    Grouper::new(Request { groups: vec![], aggregates }, false, 0, 1 << 20);
+                let (mut out, mut locator) = (Output::nowhere(), Locator::default());
+                grouper.columns(None, &mut out).unwrap();
+                for value in &values {
+                    assert!(
+                        grouper.row(&locator.any(value.as_bytes().into(), 1), &mut out).is_ok()
+                    );
+                }
+                grouper.finish(&mut out).unwrap();
+                assert_eq!(out.bytes, format!("{}\n", expected.replace(' ', "\t")).as_bytes());
+                values.rotate_left(1);
+            }
+        }
     }
 }

@@ -32,7 +32,8 @@ impl Merger {
     }
 
     pub(super) fn with_plan(plan: Plan) -> Self {
-        let (order, has_group, group, states, number) = Default::default();
+        let (order, has_group, group, number) = Default::default();
+        let states = plan.aggregates.iter().map(|&(function, _)| State::new(function)).collect();
         Self { plan, order, has_group, group, states, number }
     }
 
@@ -51,8 +52,7 @@ impl Merger {
             self.write_group(out)?;
             self.group.set(group);
             self.has_group = true;
-            self.states.clear();
-            self.states.extend(self.plan.fresh_states());
+            self.states.iter_mut().for_each(State::reset);
         }
         match row.cell(fields).get() {
             [b'1', distinct @ ..] => {

@@ -6,22 +6,20 @@
 //! group columns TAB 2 TAB the cell that ranks the row TAB the row
 //! ```
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-
-use foldhash::HashMap;
 use howdah_record::lines::{Refusal, RowSink, Taken};
 use howdah_record::{Output, Result, Row, columns, list};
-use howdah_scan::SpanBuf;
+use howdah_scan::{Span, SpanBuf};
 
-use super::state::{Operand, mixed_kinds};
+use super::best::Best;
+use super::state::Operand;
 use super::{Function, check_partitions, each_row, foreign_row, group_of, pass_on};
+use crate::arena::{self, Entry};
+use crate::key_table::KeyTable;
+use crate::sort::Ordered;
 use crate::spill::{Batch, Runs, Visit};
 use crate::{Order, require_cells};
 
 const TAG: &[u8] = b"\t2";
-/// What a group or a kept row costs beyond its bytes.
-const OVERHEAD: usize = 160;
 
 /// The flags as typed.
 #[derive(Clone, Debug)]
@@ -30,57 +28,6 @@ pub struct Ranking {
     pub by: String,
     pub count: usize,
     pub takes_least: bool,
-}
-
-/// The better of two is the lesser, so that the worst is on top of a heap.
-struct Entry {
-    /// Negated if the greatest are wanted. `None`, for null, is the worst.
-    rank: Option<Operand>,
-    /// The cell that ranks it, a tab, and the row.
-    text: Box<[u8]>,
-    row_start: usize,
-}
-
-fn order(one: (&Option<Operand>, &[u8]), other: (&Option<Operand>, &[u8])) -> Ordering {
-    let by_rank = match (one.0, other.0) {
-        (Some(one), Some(other)) => one.value.compare(&other.value),
-        (one, other) => one.is_none().cmp(&other.is_none()),
-    };
-    by_rank.then_with(|| one.1.cmp(other.1))
-}
-
-impl Entry {
-    fn key(&self) -> (&Option<Operand>, &[u8]) {
-        (&self.rank, &self.text[self.row_start..])
-    }
-}
-
-impl Ord for Entry {
-    fn cmp(&self, other: &Self) -> Ordering {
-        order(self.key(), other.key())
-    }
-}
-
-impl PartialOrd for Entry {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Entry {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Entry {}
-
-/// The best rows of one group so far.
-#[derive(Default)]
-struct Best {
-    rows: BinaryHeap<Entry>,
-    /// A cell that has ranked a row, and whether it is a date.
-    example: Option<(Box<[u8]>, bool)>,
 }
 
 impl Ranking {
@@ -92,6 +39,7 @@ impl Ranking {
     }
 
     /// Gives about how many more bytes are held.
+    #[inline]
     fn offer(
         &self,
         best: &mut Best,
@@ -99,30 +47,61 @@ impl Ranking {
         cell: &[u8],
         row: &[u8],
     ) -> Result<usize> {
-        if let Some(rank) = &rank {
-            let (example, is_date) =
-                best.example.get_or_insert_with(|| (cell.into(), rank.is_date));
-            if *is_date != rank.is_date {
-                return Err(mixed_kinds(example, cell).about(&self.by));
-            }
-        }
-        let mut freed = 0;
-        if let Some(worst) = best.rows.peek().filter(|_| best.rows.len() == self.count) {
-            if order((&rank, row), worst.key()).is_ge() {
-                return Ok(0);
-            }
-            freed = worst.text.len() + OVERHEAD;
-            best.rows.pop();
-        }
-        let text: Box<[u8]> = [cell, b"\t", row].concat().into();
-        let growth = (text.len() + OVERHEAD).saturating_sub(freed);
-        best.rows.reserve_exact(usize::from(best.rows.is_empty()));
-        best.rows.push(Entry { rank, text, row_start: cell.len() + 1 });
-        Ok(growth)
+        best.offer(self.count, rank, cell, row).map_err(|error| error.about(&self.by))
     }
 
     pub fn key_fields(&self) -> usize {
         list::items(&self.groups).count().max(1)
+    }
+}
+
+/// The groups that are in memory. After its key, an entry has the tag and the index of its rows.
+#[derive(Default)]
+struct Groups {
+    keys: KeyTable,
+    best: Vec<Best>,
+    row_bytes: usize,
+    ordered: Ordered,
+}
+
+impl Groups {
+    #[inline(always)]
+    fn index(entry: Entry) -> usize {
+        entry.whole.get().last_chunk().map_or(0, |&index| u32::from_le_bytes(index) as usize)
+    }
+
+    #[inline(always)]
+    fn of(&mut self, key: Span) -> &mut Best {
+        let next = (self.best.len() as u32).to_le_bytes();
+        let (place, is_new) = self.keys.enter(key, &[TAG.into(), (&next).into()]);
+        if is_new {
+            self.best.push(Best::default());
+        }
+        &mut self.best[Self::index(self.keys.arena.get(place))]
+    }
+
+    fn bytes(&self) -> usize {
+        self.keys.bytes()
+            + self.best.len() * (size_of::<Best>() + Ordered::BYTES_PER_ENTRY)
+            + self.row_bytes
+    }
+
+    /// Empties the table, as sorted partial rows.
+    fn drain(&mut self, write: &mut Visit) -> Result<()> {
+        fn tagged(entry: Entry<'_>) -> Span<'_> {
+            entry.whole.part(0, entry.key.len() + TAG.len())
+        }
+        let mut batch = Batch::new(write);
+        self.ordered.visit(&self.keys.arena, tagged, |entry| {
+            self.best[Self::index(entry)].entries().try_for_each(|kept| {
+                tagged(entry).append_before(b'\t', &mut batch.lines);
+                batch.push(kept.text[..].into())
+            })
+        })?;
+        self.keys.clear();
+        self.best.clear();
+        self.row_bytes = 0;
+        batch.finish()
     }
 }
 
@@ -134,51 +113,23 @@ pub struct Ranker {
     memory: usize,
     group_columns: Vec<usize>,
     by: usize,
-    groups: HashMap<Box<[u8]>, Best>,
-    bytes: usize,
+    groups: Groups,
     runs: Runs,
     key: SpanBuf,
 }
 
 impl Ranker {
     pub fn new(ranking: Ranking, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
-        let (group_columns, by, groups, bytes, key) = Default::default();
+        let (group_columns, by, groups, key) = Default::default();
+        let memory = memory.min(arena::MOST_BYTES);
         let runs = Runs::new(ranking.key_fields() + 1);
-        Self {
-            ranking,
-            is_partial,
-            partition_fields,
-            memory,
-            group_columns,
-            by,
-            groups,
-            bytes,
-            runs,
-            key,
-        }
-    }
-
-    fn drain(groups: &mut HashMap<Box<[u8]>, Best>, write: &mut Visit) -> Result<()> {
-        let tagged = |(key, best): (Box<[u8]>, Best)| ([&key, TAG].concat(), best);
-        let mut sorted = Vec::from_iter(std::mem::take(groups).into_iter().map(tagged));
-        sorted.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-        let mut batch = Batch::new(write);
-        for (key, best) in sorted {
-            for entry in best.rows {
-                [&key[..], b"\t", &entry.text]
-                    .iter()
-                    .for_each(|it| batch.lines.extend_from_slice(it));
-                batch.end_line()?;
-            }
-        }
-        batch.finish()
+        Self { ranking, is_partial, partition_fields, memory, group_columns, by, groups, runs, key }
     }
 
     fn pass_on(&mut self, out: &mut Output) -> Result<()> {
-        self.bytes = 0;
         match self.is_partial {
-            true => Self::drain(&mut self.groups, &mut |lines| pass_on(lines, out)),
-            false => self.runs.add(|write| Self::drain(&mut self.groups, write)),
+            true => self.groups.drain(&mut |lines| pass_on(lines, out)),
+            false => self.runs.add(|write| self.groups.drain(write)),
         }
     }
 }
@@ -206,19 +157,18 @@ impl RowSink for Ranker {
         require_cells(row, self.reach()).map_err(Refusal::BadRow)?;
         let by = row.cell(self.by).get();
         let rank = self.ranking.rank(by).map_err(Refusal::BadRow)?;
-        let key = group_of(row, &self.group_columns, &mut self.key).get();
-        let best = match self.groups.get_mut(key) {
-            Some(best) => best,
-            None => {
-                self.bytes += key.len() + OVERHEAD;
-                self.groups.entry(key.into()).or_default()
-            }
-        };
-        self.bytes += self.ranking.offer(best, rank, by, row.text())?;
-        if self.bytes > self.memory {
+        let best = self.groups.of(group_of(row, &self.group_columns, &mut self.key));
+        self.groups.row_bytes += self.ranking.offer(best, rank, by, row.text())?;
+        if self.groups.bytes() > self.memory {
             self.pass_on(out)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn foresee(&mut self, row: &Row) -> bool {
+        row.width < self.reach()
+            || self.groups.keys.expect(group_of(row, &self.group_columns, &mut self.key))
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
@@ -231,11 +181,7 @@ impl RowSink for Ranker {
         }
         let merge =
             &mut |lines: &[u8]| each_row(lines, merger.reach(), |row| merger.take(row, out));
-        if self.runs.is_empty() {
-            Self::drain(&mut self.groups, merge)
-        } else {
-            self.runs.merge(merge)
-        }?;
+        if self.runs.is_empty() { self.groups.drain(merge) } else { self.runs.merge(merge) }?;
         merger.finish(out)
     }
 }
@@ -285,12 +231,11 @@ impl RowSink for RankMerger {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        for entry in std::mem::take(&mut self.best).rows.into_sorted_vec() {
-            out.tsv_cells(entry.key().1);
+        self.best.drain(|entry| {
+            out.tsv_cells(entry.row());
             out.end_row();
-            out.flush_if_full()?;
-        }
-        Ok(())
+            out.flush_if_full()
+        })
     }
 }
 

@@ -69,6 +69,18 @@ impl Operand {
     }
 }
 
+/// `count/value`, where a count alone needs no value, and nor does the extreme of none.
+#[inline(always)]
+pub fn write_partial(function: Function, count: u64, value: &Decimal, out: &mut Vec<u8>) {
+    Decimal::whole(count.into()).write(out);
+    out.push(b'/');
+    match function {
+        Function::Sum | Function::Mean => value.write(out),
+        Function::Min | Function::Max if count > 0 => value.write(out),
+        _ => {}
+    }
+}
+
 pub struct State {
     function: Function,
     is_date: bool,
@@ -76,7 +88,7 @@ pub struct State {
     /// The sum, or the least or greatest value.
     value: Decimal,
     /// The least or greatest value as it was written.
-    text: Box<[u8]>,
+    text: Vec<u8>,
 }
 
 impl State {
@@ -84,18 +96,21 @@ impl State {
     pub const BYTES: usize = size_of::<Self>() + 32;
 
     pub fn text_bytes(&self) -> usize {
-        self.text.len()
+        self.text.capacity()
     }
 
     #[inline]
     pub fn new(function: Function) -> Self {
-        Self::of_sum(function, 0, Decimal::ZERO)
+        Self { function, is_date: false, count: 0, value: Decimal::ZERO, text: Vec::new() }
     }
 
-    /// For so many values, of a function that keeps at most their sum.
-    #[inline]
-    pub fn of_sum(function: Function, count: u64, value: Decimal) -> Self {
-        Self { function, is_date: false, count, value, text: Box::default() }
+    /// For so many values, whose sum or extreme is a number that was written as we would write it.
+    pub fn of_value(function: Function, count: u64, value: Decimal) -> Self {
+        let mut text = Vec::new();
+        if matches!(function, Function::Min | Function::Max) && count > 0 {
+            value.write(&mut text);
+        }
+        Self { function, is_date: false, count, value, text }
     }
 
     /// Takes in `count` values, whose sum or extreme is `operand`, written as `text`.
@@ -127,8 +142,8 @@ impl State {
         if self.count == 0
             || operand.value.compare(&self.value).then_with(|| text.cmp(&self.text)) == wanted
         {
-            (self.value, self.is_date, self.text) =
-                (operand.value.clone(), operand.is_date, text.into());
+            (self.value, self.is_date) = (operand.value.clone(), operand.is_date);
+            text.clone_into(&mut self.text);
         }
         Ok(())
     }
@@ -136,23 +151,30 @@ impl State {
     /// By the bytes that the cells stand for, which is by code point.
     fn keep_extreme_text(&mut self, wanted: Ordering, cell: &[u8]) {
         if self.count == 0 || tsv::unescape(cell).cmp(&tsv::unescape(&self.text)) == wanted {
-            self.text = cell.into();
+            cell.clone_into(&mut self.text);
         }
+    }
+
+    /// Makes it as new, and keeps its memory.
+    #[inline]
+    pub fn reset(&mut self) {
+        (self.is_date, self.count, self.value) = (false, 0, Decimal::ZERO);
+        self.text.clear();
     }
 
     pub fn count_distinct_value(&mut self, is_new: bool) {
         self.count += u64::from(is_new);
     }
 
-    /// `count/value`, where a count alone needs no value.
-    #[inline]
     pub fn write_partial(&self, out: &mut Vec<u8>) {
-        Decimal::whole(self.count.into()).write(out);
-        out.push(b'/');
-        match self.function {
-            Function::Sum | Function::Mean => self.value.write(out),
-            _ => out.extend_from_slice(&self.text),
-        }
+        let is_sum = matches!(self.function, Function::Sum | Function::Mean);
+        write_partial(
+            if is_sum { self.function } else { Function::Count },
+            self.count,
+            &self.value,
+            out,
+        );
+        out.extend_from_slice(&self.text);
     }
 
     /// `None` if the cell is not what [`write_partial`](Self::write_partial) writes.

@@ -3,12 +3,14 @@
 //! An entry is the key of a partial row and, unless that is a distinct value, a [`Tally`] for each
 //! aggregate. A group is looked up without its tag, so a lone group column need not be copied.
 
+use std::cmp::Ordering;
+
 use howdah_record::Result;
 use howdah_record::decimal::Decimal;
 use howdah_scan::Span;
 
 use super::Function;
-use super::state::{Operand, State};
+use super::state::{Operand, State, write_partial};
 use crate::arena::{Arena, Entry};
 use crate::key_table::KeyTable;
 use crate::sort::Ordered;
@@ -19,7 +21,7 @@ const END_MARK: &[u8] = b"\\$";
 const NOTED_BYTES: usize = 16 << 10;
 const FEW_GROUPS: usize = 4096;
 
-/// The small form of a [`State`], which does for counts and for sums of up to 18 digits.
+/// The small form of a [`State`], which does for counts, and for sums and extremes of up to 18 digits.
 #[derive(Clone, Copy)]
 struct Tally {
     /// With the scale [`LARGE`], the index of the state that has taken over.
@@ -59,9 +61,27 @@ impl Tally {
         Some(Self { digits, count, scale: larger })
     }
 
+    /// Keeps the number that is the more `wanted`. `None` if that takes a state to decide.
+    #[inline(always)]
+    fn extreme(self, wanted: Ordering, digits: i64, scale: u8) -> Option<Self> {
+        let new = Self { digits, count: self.count + 1, scale };
+        let ordering = match self.scale {
+            LARGE => return None,
+            _ if self.count == 0 => wanted,
+            own if own == scale => digits.cmp(&self.digits),
+            _ => Some(new.value().compare(&self.value())).filter(|it| it.is_ne())?,
+        };
+        Some(if ordering == wanted { new } else { Self { count: new.count, ..self } })
+    }
+
+    #[inline(always)]
+    fn value(self) -> Decimal {
+        Decimal::Narrow(self.digits.into(), self.scale.into())
+    }
+
     #[inline(always)]
     fn state(self, function: Function) -> State {
-        State::of_sum(function, self.count, Decimal::Narrow(self.digits.into(), self.scale.into()))
+        State::of_value(function, self.count, self.value())
     }
 }
 
@@ -158,7 +178,7 @@ impl Table {
                 line.push(b'\t');
                 match tally.scale {
                     LARGE => self.states[tally.digits as usize].write_partial(line),
-                    _ => tally.state(function).write_partial(line),
+                    _ => write_partial(function, tally.count, &tally.value(), line),
                 }
             }
             batch.end_line()
@@ -179,11 +199,23 @@ pub struct Group<'a> {
 }
 
 impl Group<'_> {
-    /// For a count or a sum. Gives false, and changes nothing, if this needs [`add`](Self::add).
+    /// Gives false, and changes nothing, if this needs [`add`](Self::add). For a least or a greatest
+    /// number, the digits and the scale must spell it as it was written.
     #[inline(always)]
-    pub fn add_small(&mut self, aggregate: usize, digits: i64, scale: u8) -> bool {
+    pub fn add_small(
+        &mut self,
+        (aggregate, function): (usize, Function),
+        digits: i64,
+        scale: u8,
+    ) -> bool {
         let bytes = &mut self.tallies[aggregate];
-        Tally::load(bytes).plus(digits, scale).map(|sum| sum.store(bytes)).is_some()
+        let tally = Tally::load(bytes);
+        let tally = match function {
+            Function::Min => tally.extreme(Ordering::Less, digits, scale),
+            Function::Max => tally.extreme(Ordering::Greater, digits, scale),
+            _ => tally.plus(digits, scale),
+        };
+        tally.map(|tally| tally.store(bytes)).is_some()
     }
 
     #[inline(never)]
@@ -241,7 +273,7 @@ mod tests {
         for text in ["0.5", "999999999999999999", "-0.25", "7"].map(str::as_bytes) {
             let (digits, scale) = howdah_record::decimal::plain_digits(text).unwrap();
             let mut group = table.group(b"k".into());
-            if !group.add_small(0, digits, scale) {
+            if !group.add_small((0, Function::Sum), digits, scale) {
                 let operand = Operand::read(Function::Sum, text).unwrap().unwrap();
                 group.add((0, Function::Sum), &operand, text).unwrap();
             }

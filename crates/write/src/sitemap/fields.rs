@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use howdah_record::number::Numeral;
 use howdah_record::time;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::percent_encode_byte;
 
 type Check = fn(&str) -> Option<String>;
 
@@ -17,21 +17,8 @@ pub const FIELDS: [(&str, Check, &str); 4] = [
 
 /// The URL with whatever may not stand in one percent-encoded, and nothing else changed.
 pub fn location(url: &str) -> Option<String> {
-    const UNSAFE: &AsciiSet = &CONTROLS
-        .add(b' ')
-        .add(b'"')
-        .add(b'<')
-        .add(b'>')
-        .add(b'\\')
-        .add(b'^')
-        .add(b'`')
-        .add(b'{')
-        .add(b'|')
-        .add(b'}')
-        .add(b'[')
-        .add(b']')
-        .add(b'#');
-    let (scheme, rest) = url.split_once("://")?;
+    let (scheme, rest) = url.split_once(':')?;
+    let rest = rest.strip_prefix("//")?;
     let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let (host, port) = authority
         .rsplit_once(':')
@@ -40,28 +27,30 @@ pub fn location(url: &str) -> Option<String> {
     let is_host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
         None => {
-            !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+            !host.is_empty()
+                && host
+                    .bytes()
+                    .all(|it| it.is_ascii_alphanumeric() || matches!(it, b'-' | b'.' | b'_'))
         }
     };
     let is_port = port.parse::<u16>().is_ok() && !port.starts_with('+');
-    if !is_host || !is_port || !["http", "https"].contains(&&*scheme.to_ascii_lowercase()) {
+    if !is_host || !is_port || !["http", "https"].iter().any(|it| it.eq_ignore_ascii_case(scheme)) {
         return None;
     }
 
-    let parts: Vec<_> =
-        rest.splitn(2, '#').map(|part| utf8_percent_encode(part, UNSAFE).to_string()).collect();
-    let mut encoded = format!("{scheme}://{authority}");
-    for (index, piece) in parts.join("#").split('%').enumerate() {
-        let is_escape =
-            piece.as_bytes().get(..2).is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit));
-        encoded += if index == 0 {
-            ""
-        } else if is_escape {
-            "%"
-        } else {
-            "%25"
+    let (mut encoded, mut is_in_fragment) = (String::with_capacity(url.len()), false);
+    encoded += &url[..url.len() - rest.len()];
+    for (at, byte) in rest.bytes().enumerate() {
+        let is_safe = match byte {
+            b'#' => !std::mem::replace(&mut is_in_fragment, true),
+            b'%' => rest
+                .as_bytes()
+                .get(at + 1..at + 3)
+                .is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit)),
+            b'"' | b'<' | b'>' | b'\\' | b'^' | b'`' | b'{' | b'|' | b'}' | b'[' | b']' => false,
+            _ => byte.is_ascii_graphic(),
         };
-        encoded += piece;
+        if is_safe { encoded.push(byte.into()) } else { encoded += percent_encode_byte(byte) }
     }
     (12..2048).contains(&encoded.len()).then_some(encoded)
 }
