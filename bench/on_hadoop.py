@@ -74,8 +74,10 @@ def on_hdfs(settings: Settings) -> Iterator[Finding]:
     if run(f"{client} true", may_fail=True).status:
         print("hdfs: skipped, as the mini-cluster is not up", file=sys.stderr)
         return
-    file, folder = workload("catalog", 1000), "hdfs:///user/howdah/bench"
-    run(f"{client} bash -c 'hadoop fs -mkdir -p {folder} && hadoop fs -put -f {file} {folder}'", 2)
+    file, folder = workload("catalog", 5 * settings.megabytes), "hdfs:///user/howdah/bench"
+    # The mini-cluster's own blocks are tiny, so that small tests have many splits.
+    upload = f"hadoop fs -D dfs.blocksize=128m -put -f {file} {folder}"
+    run(f"{client} bash -c 'hadoop fs -mkdir -p {folder} && {upload}'", cores=2)
     drain = (
         """bash -c 'hadoop jar /opt/hadoop/share/hadoop/tools/lib/*streaming-*[0-9].jar "$@"' -"""
         " -D io.file.buffer.size=1048576 -D stream.map.input=rawbytes"
@@ -93,7 +95,7 @@ def on_hdfs(settings: Settings) -> Iterator[Finding]:
         ratio = statistics.median(own / drained for own, drained in zip(*walls, strict=True))
         own, drained = map(statistics.median, walls)
         yield Finding(
-            f"On HDFS and YARN, 1 GB of catalog to {case}, against a job that only drains",
+            f"On HDFS and YARN, {5 * settings.megabytes:,} MB of catalog to {case}, against a job that only drains",
             f"**{ratio:.2f}×** its time: {own:.0f} s against {drained:.0f} s elapsed",
             "at most 1.5×",
             ratio <= 1.5,

@@ -16,7 +16,7 @@ use crate::cluster_task::{
 use crate::staging::Outbox;
 use crate::storage::FILES_A_COMMAND;
 use crate::{
-    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, client, folder, parts,
+    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, brief, client, folder, parts,
     staging, survey,
 };
 
@@ -162,7 +162,7 @@ impl Cluster<'_> {
         let mut counters = log::counters(&log).unwrap_or_default();
         let (expected, has_failed) = (counters.get(REPORTS) as usize, failure.is_some());
         // Hadoop drops the counters of a reducer that had no input, but not its part.
-        let is_idle_heard = is_itemised || shuffle.is_some() && assignment.has_own_parts();
+        let is_idle_heard = shuffle.is_some() && (is_itemised || assignment.has_own_parts());
         let may_have_reports =
             has_failed || expected > 0 || is_idle_heard && !run.options.engine.dry_run;
         let mut reports = fetch_reports(run, Some(&report_folder).filter(|_| may_have_reports));
@@ -172,6 +172,15 @@ impl Cluster<'_> {
         if reports.len() < expected && !has_failed {
             return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
         }
+        let name = phases[0].map_or("", |map| &map.name);
+        let briefs = counters
+            .0
+            .keys()
+            .filter_map(|it| brief::read(it, name, |task| assignment.part_name(task)));
+        // A counter is surely that of the attempt that won, so it comes first, and is the one kept.
+        reports.splice(..0, briefs);
+        reports.sort_by(|one, other| (&one.phase, one.task).cmp(&(&other.phase, other.task)));
+        reports.dedup_by(|one, other| (&one.phase, one.task) == (&other.phase, other.task));
         audit::count_pieces(&mut reports);
         let lost = reports.iter().flat_map(|report| &report.lost_counters);
         lost.for_each(|(name, &amount)| counters.add(name, amount));

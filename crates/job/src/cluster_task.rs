@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::parts::PART_PREFIX;
 use crate::staging::PartitionFolder;
 use crate::task::{self, Intake, Sink, Task};
-use crate::{InputFile, Location, Phase, Report, Storage, audit, parts};
+use crate::{InputFile, Location, Phase, Report, Storage, audit, brief, parts};
 
 pub const ASSIGNMENT_FILE: &str = "assignment.json";
 /// Counters besides the stages' own.
@@ -68,6 +68,11 @@ pub struct Batch {
 impl Assignment {
     fn last(&self) -> &Phase {
         self.reduce.as_ref().or(self.map.as_ref()).expect("a job has a phase")
+    }
+
+    pub fn part_name(&self, task: u64) -> String {
+        let pass = if self.pass == 0 { String::new() } else { format!("{}-", self.pass) };
+        format!("{}{pass}{task:05}{}", self.part_prefix, self.last().extension())
     }
 
     /// Tasks write their parts themselves where Hadoop would change a CR or a leading U+FEFF in
@@ -125,7 +130,11 @@ pub fn run(shipped: &Path) -> Result<()> {
         || !report.parts.is_empty()
         || !report.inputs.is_empty()
         || !report.lost_counters.is_empty();
-    if report.problem.is_some() || report.open_end.is_some() || has_findings {
+    let has_spare_counter =
+        job.reduce.is_none() && task + (counters.0.len() as u64) < brief::MOST_COUNTERS;
+    if let Some(name) = brief::of(&report, &job.part_name(task)).filter(|_| has_spare_counter) {
+        counters.add(&name, 1);
+    } else if report.problem.is_some() || report.open_end.is_some() || has_findings {
         let file = storage.create(job.folder.join(REPORTS).join(&id));
         let appended = file.append(&serde_json::to_vec(&report)?);
         if let Err(unsaid) = appended.map_err(Error::from).and_then(|()| file.close()) {
@@ -143,8 +152,7 @@ impl Attempt<'_> {
         let Self { phase, storage, report: Report { task, .. }, .. } = *self;
         // Only what lands in this folder is committed exactly once.
         let folder = Location::parse(&required_setting("mapreduce.task.output.dir")?);
-        let pass = if job.pass == 0 { String::new() } else { format!("{}-", job.pass) };
-        let name = format!("{}{pass}{task:05}{}", job.part_prefix, phase.extension());
+        let name = job.part_name(task);
         let part = storage.create(folder.join(&name));
         let rejects = storage.create(folder.join(&format!("_rejects-{}-{task:05}", phase.name)));
         let (partitions, is_last) = (PartitionFolder::new(&folder)?, phase.name == job.last().name);

@@ -2,6 +2,7 @@
 
 mod announce;
 mod audit;
+mod brief;
 mod client;
 mod cluster;
 mod cluster_task;
