@@ -74,33 +74,36 @@ def on_hdfs(settings: Settings) -> Iterator[Finding]:
     if run(f"{client} true", may_fail=True).status:
         print("hdfs: skipped, as the mini-cluster is not up", file=sys.stderr)
         return
-    file, folder = workload("catalog", 5 * settings.megabytes), "hdfs:///user/howdah/bench"
+    file, folder = workload("catalog", 1000), "hdfs:///user/howdah/bench"
+    copies = max(settings.megabytes // 100, 1)
     # The mini-cluster's own blocks are tiny, so that small tests have many splits.
-    upload = f"hadoop fs -D dfs.blocksize=128m -put -f {file} {folder}"
-    run(f"{client} bash -c 'hadoop fs -mkdir -p {folder} && {upload}'", cores=2)
+    put = f"hadoop fs -D dfs.blocksize=128m -put -f {file} {folder}/in/$copy"
+    upload = f"hadoop fs -mkdir -p {folder}/in && for copy in $(seq {copies}); do {put}; done"
+    run(f"{client} bash -ec '{upload}' && sync", cores=2)
     drain = (
         """bash -c 'hadoop jar /opt/hadoop/share/hadoop/tools/lib/*streaming-*[0-9].jar "$@"' -"""
         " -D io.file.buffer.size=1048576 -D stream.map.input=rawbytes"
         r" -D textinputformat.record.delimiter=$'\n  <book '"
-        f" -input {folder}/{file} -mapper 'wc -c' -numReduceTasks 0 -output {folder}/drain-$RANDOM"
+        f" -input {folder}/in -mapper 'wc -c' -numReduceTasks 0 -output {folder}/drain-$RANDOM"
     )
     books = "xml2json --record book"
     pipelines = {"five fields": f"{books} | json2tsv -f {FIELDS}", "all its JSON": books}
     for case, pipeline in pipelines.items():
-        ours = f"howdah convert --input {folder}/{file} --map '{pipeline}' --output {folder}/ours"
+        ours = f"howdah convert --input {folder}/in --map '{pipeline}' --output {folder}/ours"
         pairs = pair(f"{client} {ours} >printed", f"{client} {drain}", settings.runs, cores=2)
-        parts = f'{client} hadoop fs -cat "$(cat printed)/part-*"'
-        run(f"cmp <({parts} | LC_ALL=C sort) <(<{file} {pipeline} | LC_ALL=C sort)", cores=2)
+        run(f'{client} hadoop fs -cat "$(cat printed)/part-*" >answer', cores=2)
+        run(f"for _ in $(seq {copies}); do <{file} {pipeline}; done >expected")
+        require_same(f"On HDFS, {case}", line_digest("answer"), line_digest("expected"))
         walls = [[cost.wall for cost in costs] for costs in (pairs.ours, pairs.theirs)]
         ratio = statistics.median(own / drained for own, drained in zip(*walls, strict=True))
         own, drained = map(statistics.median, walls)
         yield Finding(
-            f"On HDFS and YARN, {5 * settings.megabytes:,} MB of catalog to {case}, against a job that only drains",
+            f"On HDFS and YARN, {copies} GB of catalog to {case}, against a job that only drains",
             f"**{ratio:.2f}×** its time: {own:.0f} s against {drained:.0f} s elapsed",
             "at most 1.5×",
             ratio <= 1.5,
         )
-    run(f"{client} hadoop fs -rm -r {folder}; rm printed")
+    run(f"{client} hadoop fs -rm -r {folder}; rm printed answer expected")
 
 
 def splits(_: Settings) -> Iterator[Finding]:

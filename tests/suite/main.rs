@@ -3,6 +3,7 @@
 mod crashes;
 mod driver;
 mod limits;
+mod manual;
 mod properties;
 mod round_trips;
 mod shell;

@@ -89,7 +89,10 @@ mod on_hadoop {
 fn check_docs(on_hadoop: bool) {
     let pages = fs::read_dir(format!("{PROJECT}/docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut count = 0;
-    for page in pages.chain([PathBuf::from(PROJECT).join("README.md")]) {
+    // The examples in the folder of the reference are those of the help.
+    for page in
+        pages.filter(|page| page.is_file()).chain([PathBuf::from(PROJECT).join("README.md")])
+    {
         let text = fs::read_to_string(&page).unwrap();
         let blocks =
             text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());

@@ -109,6 +109,7 @@ enum Front {
     Join(Sides),
     /// Turn XML or JSON into related, typed tables in Parquet
     #[command(after_help = TABLES, mut_args = suit_to_tables)]
+    #[command(override_usage = "howdah tables [OPTIONS] --input <PATH>... --into <DIR>")]
     Tables {
         #[command(flatten)]
         set: TableSet,

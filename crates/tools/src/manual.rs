@@ -1,4 +1,7 @@
-//! `TOOL --generate man|bash|zsh|fish`, from the definitions of the flags.
+//! `TOOL --generate man|markdown|bash|zsh|fish`, from the definitions of the flags.
+//! For a verb of the driver's, it is `man-VERB` or `markdown-VERB`.
+
+mod markdown;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -18,16 +21,20 @@ pub fn write_if_asked(
 
 fn write(mut command: Command, what: &str) -> Result<()> {
     let mut text = Vec::new();
-    let name = command.get_name().to_owned();
-    match (what.split_once('-'), what.parse::<Shell>()) {
-        (_, Ok(shell)) => clap_complete::generate(shell, &mut command, name, &mut text),
-        (None, _) if what == "man" => clap_mangen::Man::new(command).render(&mut text)?,
-        (Some(("man", verb)), _) if command.find_subcommand(verb).is_some() => {
-            command.build();
-            let pages = command.find_subcommand(verb).cloned().map(clap_mangen::Man::new);
-            pages.into_iter().try_for_each(|page| page.render(&mut text))?;
+    let unknown = || Error::usage("--generate takes man, markdown, bash, zsh or fish");
+    command.build();
+    let (form, mut command) = match what.split_once('-') {
+        Some((form, verb)) => (form, command.find_subcommand(verb).cloned().ok_or_else(unknown)?),
+        None => (what, command),
+    };
+    match form {
+        "man" => clap_mangen::Man::new(command).render(&mut text)?,
+        "markdown" => markdown::write(&mut command, &mut text)?,
+        _ => {
+            let (shell, name) =
+                (what.parse::<Shell>().map_err(|_| unknown())?, command.get_name().to_owned());
+            clap_complete::generate(shell, &mut command, name, &mut text);
         }
-        _ => return Err(Error::usage("--generate takes man, bash, zsh or fish")),
     }
     Ok(io::stdout().write_all(&text)?)
 }
