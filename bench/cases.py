@@ -53,7 +53,10 @@ def pipe_only(source: str, command: str, target: str = ">out") -> Case:
 
 def job_only(source: str, verb: str, flags: str, target: str = "--to out") -> Case:
     return Case(
-        f"howdah {verb} {flags}", source, None, f"howdah {verb} --input IN {flags} {target}"
+        f"howdah {verb} {flags} {target}",
+        source,
+        None,
+        f"howdah {verb} --input IN {flags} {target}",
     )
 
 

@@ -32,6 +32,7 @@ SUITES: dict[str, Callable[[Settings], Iterator[Finding]]] = {
     "tables": loads.tables,
     "paths": speed.fast_paths,
     **{f"every-{name}": partial(sweep.family, name) for name in FAMILIES},
+    "driver": speed.driver,
     "cores": speed.cores,
     "group-cores": groups.on_two_cores,
     "files": sources.small_files,

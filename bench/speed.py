@@ -134,6 +134,19 @@ def xmlwrap(settings: Settings) -> Iterator[Finding]:
     yield from race("`xmlwrap`", (ours, blocks), {"mawk": (mawk, blocks, 5)}, settings)
 
 
+def driver(settings: Settings) -> Iterator[Finding]:
+    tools = {"catalog": "xml2json --record book", "businesses": f"json2tsv -f {BUSINESS_FIELDS}"}
+    for kind, tool in (tools | {"orders": "csv2tsv"}).items():
+        file = workload(kind, settings.megabytes)
+        job = f"rm -rf ours; howdah convert --input {file} --map '{tool}' --output ours"
+        pairs = pair(job, f"rm -f answer; {tool} {file} >answer", settings.runs)
+        run("cmp answer <(cat ours/*/part-*) && rm -r ours answer")
+        cost = f"**{1 / pairs.ratio:.2f}×** its cost: {pairs}"
+        yield Finding(
+            f"The driver, {kind}, against the bare tool", cost, "1.1×", 1 / pairs.ratio <= 1.1
+        )
+
+
 def fast_paths(settings: Settings) -> Iterator[Finding]:
     tools = {kind: f"xml2json --record {name}" for kind, name in RECORDS.items()}
     tools["businesses"] = f"json2tsv -f {BUSINESS_FIELDS}"
