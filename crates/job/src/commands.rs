@@ -55,8 +55,10 @@ fn tool(segment: &Segment) -> Option<&'static str> {
 }
 
 fn expand(segment: &Segment) -> Result<Vec<String>> {
-    if let Some(words) = shlex::split(segment.text).filter(|_| !segment.needs_expansion) {
-        return Ok(words);
+    // Word by word, as shlex would take a continued line between two for an empty word.
+    let unquoted: Option<Vec<_>> = segment.words.iter().map(|word| shlex::split(word)).collect();
+    if let Some(words) = unquoted.filter(|_| !segment.needs_expansion) {
+        return Ok(words.concat());
     }
     // Bash would otherwise pass over a command substitution that fails.
     let script = format!("trap 'kill $$' ERR; printf '%s\\0' {}", segment.text);
