@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use howdah_expr::{JsonRows, Request};
 use howdah_json::{JsonReader, Selection};
-use howdah_record::{Input, Output, Pump, Route, Rules, Runner};
+use howdah_record::{Chain, Input, Output, Pump, Route, Rules, Runner};
 use howdah_testkit::{Format, Setup, Trickle, generate, laws};
 
 fn cases(format: Format, count: u64) -> impl Iterator<Item = (Setup, Vec<u8>)> {

@@ -15,12 +15,11 @@ const PATIENCE: u32 = 16;
 pub struct PlainRows {
     delimiter: Block,
     quote: Block,
-    names: Vec<String>,
+    width: usize,
     nulls: Vec<String>,
     /// By its first byte, whether a row may be empty, a comment or a byte order mark.
     is_doubtful: [bool; 256],
-    /// By the length of its first cell, whether a row may be a header. Bit 63 is for any longer one.
-    header_lengths: u64,
+    headers: second_header::Sieve,
     /// Where each cell of the current row ends, from index 1. Index 0 is one before the row.
     edges: Vec<usize>,
     declined: u32,
@@ -40,10 +39,10 @@ impl PlainRows {
         (!layout.trims && !has_own_mark).then(|| Self {
             delimiter: Block::all(delimiter),
             quote: Block::all(layout.quote.flatten().unwrap_or(b'"')),
-            names: names.into(),
+            width: names.len(),
             nulls: layout.nulls.clone(),
             is_doubtful,
-            header_lengths: names.iter().fold(0, |all, name| all | 1 << name.len().min(63)),
+            headers: second_header::Sieve::new(names),
             edges: vec![usize::MAX; names.len() + Pair::BYTES + 1],
             declined: 0,
         })
@@ -57,10 +56,7 @@ impl PlainRows {
             return None;
         }
         let len = self.split(bytes)?;
-        let first = &bytes[..self.edges[1]];
-        let may_be_header =
-            self.header_lengths >> first.len().min(63) & 1 == 1 || first.ends_with(b" ");
-        if may_be_header && second_header::may_start_with(first, &self.names) {
+        if self.headers.passes(&bytes[..self.edges[1]]) {
             return None;
         }
         self.declined = 0;
@@ -70,7 +66,7 @@ impl PlainRows {
     /// The row that has been found.
     #[inline(always)]
     pub fn row<'a>(&'a self, bytes: &'a [u8]) -> Row<'a> {
-        let (ends, nulls) = (&self.edges[1..=self.names.len()], &self.nulls);
+        let (ends, nulls) = (&self.edges[1..=self.width], &self.nulls);
         Row { bytes, ends, form: Form::Raw(None), nulls, text: &bytes[..ends[ends.len() - 1]] }
     }
 
@@ -92,7 +88,7 @@ impl PlainRows {
             return None;
         }
         let (mut at, mut width, mut not_ascii) = (0, 0, 0);
-        while width < self.names.len() {
+        while width < self.width {
             let pair = Pair::load(bytes, at)?;
             let delimiters = pair.bits(|block| block.equals(self.delimiter));
             let stops = !delimiters
@@ -115,7 +111,7 @@ impl PlainRows {
                     _ => return None,
                 };
                 let is_text = not_ascii == 0 || check_utf8(&bytes[..end]).is_ok();
-                return (width == self.names.len() && is_text).then_some(len);
+                return (width == self.width && is_text).then_some(len);
             }
             at += Pair::BYTES;
         }

@@ -9,7 +9,8 @@ use howdah_record::{Finding, Lack, Severity, columns, quote};
 
 use crate::field::{Field, Presence, Role};
 use crate::near::NearPaths;
-use crate::path::{Hop, dotted_name};
+use crate::path::dotted_name;
+use crate::syntax::Hop;
 
 /// The names in so many bytes of records are kept, to suggest from.
 const SAMPLE_BYTES: usize = 64 << 10;

@@ -10,8 +10,9 @@ use regex::bytes::Regex;
 use crate::expression::{Expression, Operation};
 use crate::field::{Field, Role};
 use crate::function::{self, Function};
-use crate::path::{Hop, Path};
-use crate::syntax::{Checked, Kind, Mistake, Node, Operator, Syntax};
+use crate::path::Path;
+use crate::syntax::{Checked, Hop, Kind, Mistake, Node, Operator, Syntax};
+use crate::usage::usage;
 use crate::value::{Literal, Value, decimal};
 use crate::whence::Partition;
 
@@ -158,7 +159,7 @@ impl Binder {
         name: &str,
         arguments: &[Node<'a>],
     ) -> Checked<'a, Expression> {
-        let usage = function::usage(name).unwrap_or_default();
+        let usage = usage(name).unwrap_or_default();
         let misuse = || Mistake::new(call.text, format!("this should look like {usage}"));
         let most = usage.replace("\",\"", "").split(',').count();
         let counts = match name {

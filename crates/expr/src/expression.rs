@@ -1,5 +1,7 @@
 //! A bound expression, and its evaluation.
 
+mod call;
+
 use howdah_record::decimal::Decimal;
 use howdah_record::{Error, Result};
 use regex::bytes::Regex;

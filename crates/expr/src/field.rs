@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::path::{Hop, Path};
+use crate::path::Path;
+use crate::syntax::Hop;
+use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Presence {
@@ -38,6 +40,8 @@ pub struct Field {
     pub presence: Cell<Presence>,
     /// Some object had one of its names twice.
     pub was_repeated: Cell<bool>,
+    /// A bit for having been a JSON string, and the next for having been an object.
+    shapes: Cell<u8>,
 }
 
 impl Field {
@@ -54,7 +58,7 @@ impl Field {
             _ => None,
         });
         let names = outer.map(|outer| outer.into_iter().chain(own).collect()).unwrap_or_default();
-        let (is_operand, presence, was_repeated) = Default::default();
+        let (is_operand, presence, was_repeated, shapes) = Default::default();
         Self {
             path,
             list,
@@ -65,6 +69,7 @@ impl Field {
             names,
             presence,
             was_repeated,
+            shapes,
         }
     }
 
@@ -74,9 +79,23 @@ impl Field {
     }
 
     #[inline]
-    pub fn note(&self, is_found: bool) {
-        let presence = if is_found { Presence::Found } else { Presence::Missed };
+    pub fn note(&self, found: Option<&Value>) {
+        if let Some(Value::Json(value)) = found {
+            self.note_shape(value[0]);
+        }
+        let presence = if found.is_some() { Presence::Found } else { Presence::Missed };
         self.presence.set(self.presence.get().max(presence));
+    }
+
+    /// `first` is the first byte of its JSON.
+    #[inline]
+    pub fn note_shape(&self, first: u8) {
+        self.shapes.set(self.shapes.get() | u8::from(first == b'"') | u8::from(first == b'{') << 1);
+    }
+
+    /// Whether it has been text, and whether it has been an object.
+    pub fn shapes(&self) -> [bool; 2] {
+        [1, 2].map(|bit| self.shapes.get() & bit != 0)
     }
 
     pub fn is_lacking(&self) -> bool {

@@ -1,29 +1,23 @@
 //! JSON records as rows.
 
-use std::cell::Cell;
+mod source;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use howdah_json::{Picker, Record, RecordSink, raw, text};
+use howdah_json::{Picker, Record, RecordSink, raw};
 use howdah_record::{
     Clash, Error, Finding, Lack, MOST_COLUMNS, MOST_NAME_BYTES, Output, Result, Severity, quote,
 };
+use source::{JsonSource, KEY_FIELD, Lookup};
 
 use crate::absence::Absences;
-use crate::field::{Field, Presence};
-use crate::navigate;
-use crate::path::{Hop, Rules};
+use crate::field::Field;
+use crate::path::Rules;
 use crate::projection::{Projection, Request};
-use crate::rows::Source;
-use crate::syntax::Syntax;
-use crate::value::Value;
+use crate::syntax::{Hop, Syntax};
 use crate::whence::Whence;
-
-/// The name of the member that a record is, or lies in.
-const KEY_FIELD: &str = "#key";
-const TEXT: u8 = 1;
-const OBJECT: u8 = 2;
 
 pub struct JsonRows {
     request: Request,
@@ -39,32 +33,6 @@ pub struct JsonRows {
     needs_objects: bool,
     /// The dotted names under which the fields lie.
     needs: Vec<String>,
-}
-
-#[derive(Default)]
-struct Lookup {
-    /// Where the spans of the path's leading names are.
-    nodes: Vec<usize>,
-    /// The last of them, if the path is nothing but names.
-    leaf: Option<usize>,
-    shapes: Cell<u8>,
-}
-
-impl Lookup {
-    fn new(field: &Field, picker: &mut Picker) -> Self {
-        let names = if field.list.is_none() { field.path.leading_names() } else { Vec::new() };
-        let mut nodes = Vec::new();
-        for (index, name) in names.iter().enumerate() {
-            let parent = nodes.last().copied().unwrap_or(0);
-            if let Rules::Lenient = field.path.rules {
-                (index + 1..names.len())
-                    .for_each(|last| picker.add_trap(parent, &names[index..=last].join(".")));
-            }
-            nodes.push(picker.add(parent, name));
-        }
-        let leaf = nodes.last().copied().filter(|_| nodes.len() == field.path.hops.len());
-        Self { nodes, leaf, ..Self::default() }
-    }
 }
 
 impl JsonRows {
@@ -140,7 +108,7 @@ impl JsonRows {
         self.projection.is_seeking.set(true);
         let lookup = |field: &Field| {
             let leaf = field.key.filter(|_| field.list.is_none());
-            Lookup { nodes: leaf.into_iter().collect(), leaf, ..Lookup::default() }
+            Lookup { nodes: leaf.into_iter().collect(), leaf }
         };
         self.lookups = self.projection.fields.iter().map(lookup).collect();
         self.keys = Some(keys);
@@ -266,103 +234,10 @@ impl RecordSink for JsonRows {
                 warning: format!(
                     "the field {name} is text in some records and an object in others; {advice}"
                 ),
-                seen: [TEXT, OBJECT].map(|shape| self.lookups[index].shapes.get() & shape != 0),
+                seen: self.projection.fields[index].shapes(),
             }
         };
         let named = if self.request.fields.is_empty() { 0 } else { self.projection.names.len() };
         (0..named).filter_map(|column| self.projection.plain_field(column)).map(clash).collect()
-    }
-}
-
-struct JsonSource<'a> {
-    record: Record<'a>,
-    fields: &'a [Field],
-    lookups: &'a [Lookup],
-    whence: &'a Whence,
-}
-
-impl<'a> JsonSource<'a> {
-    #[inline]
-    fn picked(&self, node: usize) -> Option<&'a [u8]> {
-        self.record.text.get(self.record.picked?[node].clone()).filter(|value| !value.is_empty())
-    }
-
-    fn find(&self, index: usize) -> Result<Option<Value<'a>>> {
-        let (mut from, mut hops_taken) = (self.record.text, 0);
-        // An element with no `#text` may have text in its children, which `follow` looks into.
-        let is_text = |hop: usize| matches!(self.fields[index].path.hops.get(hop), Some(Hop::Name(name)) if name == "#text");
-        for &node in self.lookups[index].nodes.iter().filter(|_| self.record.picked.is_some()) {
-            match self.picked(node) {
-                Some(value) => (from, hops_taken) = (value, hops_taken + 1),
-                None if raw::is_object(from) && !is_text(hops_taken) => return Ok(None),
-                None => break,
-            }
-        }
-        navigate::follow(&self.fields[index], hops_taken, from)
-    }
-
-    /// Where a field that is nothing but names lies, if the fast path found it.
-    #[inline(always)]
-    fn leaf(&self, index: usize) -> Option<Range<usize>> {
-        let span = self.record.picked?[self.lookups[index].leaf?].clone();
-        (!span.is_empty()).then(|| {
-            self.fields[index].presence.set(Presence::Found);
-            span
-        })
-    }
-
-    #[inline]
-    fn note_shape(&self, index: usize, first: u8) {
-        let shapes = &self.lookups[index].shapes;
-        shapes.set(
-            shapes.get() | (TEXT * u8::from(first == b'"')) | (OBJECT * u8::from(first == b'{')),
-        );
-    }
-}
-
-impl<'a> Source<'a> for JsonSource<'a> {
-    #[inline(always)]
-    fn plain(&self, index: usize) -> Option<&'a [u8]> {
-        text::plain_at(self.record.text, self.leaf(index)?)
-    }
-
-    fn whence(&self) -> &'a Whence {
-        self.whence
-    }
-
-    fn value(&self, index: usize) -> Result<Value<'a>> {
-        let field = &self.fields[index];
-        let found = match self.leaf(index) {
-            Some(span) => Some(Value::from_json(&self.record.text[span])),
-            None => self.find(index)?,
-        };
-        let key = || self.record.key.filter(|_| field.path.text == KEY_FIELD);
-        let found = found.or_else(|| key().map(|key| Value::Text(key.into())));
-        field.note(found.is_some());
-        if let Some(Value::Json(value)) = &found {
-            self.note_shape(index, value[0]);
-        }
-        Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
-    }
-
-    #[inline]
-    fn write_cell(&self, index: usize, out: &mut Output) -> Result<()> {
-        if let Some(span) = self.leaf(index)
-            && let Some(bytes) = out.escaped_cell()
-        {
-            self.note_shape(index, self.record.text[span.start]);
-            text::write_cell_at(self.record.text, span, bytes);
-            return Ok(());
-        } else if let Some(span) = self.leaf(index) {
-            let value = &self.record.text[span];
-            self.note_shape(index, value[0]);
-            out.formed_cell(if raw::is_null(value) {
-                howdah_record::Cell::Null
-            } else {
-                howdah_record::Cell::Json(value)
-            });
-            return Ok(());
-        }
-        self.value(index).map(|value| value.write_cell(out))
     }
 }

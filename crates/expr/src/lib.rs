@@ -16,11 +16,12 @@ mod path;
 mod projection;
 mod rows;
 mod syntax;
+mod usage;
 mod value;
 mod whence;
 
 pub use csv_rows::CsvRows;
-pub use function::USAGES;
 pub use json_rows::JsonRows;
 pub use path::dotted_name;
 pub use projection::Request;
+pub use usage::USAGES;

@@ -3,8 +3,9 @@
 use howdah_json::{Outline, raw, text};
 use howdah_record::{Error, Result, quote};
 
-use crate::field::Field;
-use crate::path::{Hop, Path, Rules, leading_names};
+use crate::field::{Field, Presence};
+use crate::path::{Path, Rules, leading_names};
+use crate::syntax::Hop;
 use crate::value::{MOST_ELEMENTS, Value};
 
 /// What a field's path, less the hops that led to `from`, gives. `None` means that nothing is
@@ -18,7 +19,7 @@ pub fn follow<'a>(field: &Field, hops_taken: usize, from: &'a [u8]) -> Result<Op
     }
     field.was_repeated.set(field.was_repeated.get() || walk.met_a_repeat);
     if walk.missed_text {
-        field.note(true);
+        field.presence.set(Presence::Found);
         let problem = format!("{} would leave out the text of child elements", quote(&path.text));
         return Err(Error::data(problem).advise("give xml2json --text NAME for that element"));
     }

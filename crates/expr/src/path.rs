@@ -3,16 +3,7 @@
 use howdah_json::{Query, Segment, simple_path};
 use howdah_record::{columns, list};
 
-use crate::syntax::{self, Checked, Mistake, Syntax};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Hop {
-    Name(String),
-    Index(i64),
-    Every,
-    /// Keeps the elements in which a path gives this text.
-    Select(Vec<Hop>, String),
-}
+use crate::syntax::{self, Checked, Hop, Mistake, Syntax};
 
 #[derive(Clone, Debug)]
 pub enum Rules {

@@ -183,7 +183,7 @@ impl<'a, S: Source<'a>> Scope<'a> for Cursor<'a, '_, S> {
             }
             Some(_) => None,
         };
-        field.note(found.is_some());
+        field.note(found.as_ref());
         Ok(found.unwrap_or_else(|| navigate::nothing(&field.path)))
     }
 

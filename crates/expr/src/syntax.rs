@@ -8,7 +8,7 @@ mod tokens;
 
 use std::cmp::Ordering;
 
-pub use hops::hops;
+pub use hops::{Hop, hops};
 use howdah_record::{Error, quote};
 pub use items::{Item, items};
 pub use short_form::condition;

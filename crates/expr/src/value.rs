@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use howdah_json::{raw, text};
 use howdah_record::decimal::{Decimal, MOST_DIGITS};
 use howdah_record::number::Numeral;
+use howdah_record::types::boolean;
 use howdah_record::{Cell, Error, Output, Result, quote};
 
 /// In a list that a field gathers or derives. An array of the record's own has no limit.
@@ -165,12 +166,12 @@ impl<'a> Value<'a> {
 
     pub fn truth(&self) -> Result<Option<bool>> {
         let Some(text) = self.text() else { return Ok(None) };
-        let is = |word: &str| text.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
-        match (is("true") || is("1"), is("false") || is("0") || is("")) {
-            (false, false) => {
-                Err(Error::data(format!("{} is neither true nor false", quote(&text))))
+        match boolean(text.trim_ascii()) {
+            None if !text.trim_ascii().is_empty() => {
+                Err(Error::data(format!("{} is neither true nor false", quote(&text)))
+                    .advise("compare it with something, as in x = \"yes\""))
             }
-            (truth, _) => Ok(Some(truth).filter(|_| !is(""))),
+            truth => Ok(truth),
         }
     }
 

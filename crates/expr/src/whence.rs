@@ -4,13 +4,11 @@ use std::borrow::Cow;
 use std::cell::Cell;
 
 use bstr::ByteSlice;
+use howdah_record::files::NULL_PARTITION;
 use howdah_record::{Finding, Severity, quote};
 use percent_encoding::percent_decode;
 
 use crate::value::Value;
-
-/// What Hive writes in a folder's name for null.
-const NULL_PARTITION: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
 
 /// The file that the current records come from.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::io::{self, Cursor, Read};
 use howdah_record::codec::Codec;
 use howdah_record::files::{Only, Packing, peek};
 use howdah_record::{
-    Context, Ending, Error, Feed, Input, Kind, Provenance, Result, Runner, Severity, Start,
+    Chain, Context, Ending, Error, Feed, Input, Kind, Provenance, Result, Runner, Severity, Start,
 };
 
 use crate::streaming::{DELIMITER, MIN_SPLIT_SIZE};

@@ -1,5 +1,5 @@
-//! What Hadoop Streaming must be told, and what it sends and says. Nothing here starts a
-//! process: the job crate does that.
+//! What Hadoop Streaming must be told, and what it sends and says. This makes the commands of a
+//! job, and the job crate runs them.
 
 pub mod by_hand;
 pub mod counters;
@@ -9,3 +9,4 @@ pub mod log;
 pub mod shuffle;
 pub mod streaming;
 pub mod task;
+pub mod uri;

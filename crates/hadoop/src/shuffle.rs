@@ -1,8 +1,19 @@
-//! Checks a shuffle from its two ends, whatever the cluster's settings have made of it.
+//! Asks for a shuffle, and checks it from its two ends, whatever the cluster's settings have made
+//! of it.
 
 use std::io::{self, Read, Write};
 
 use howdah_record::{Error, Kind};
+
+pub(crate) const KEY_FIELDS: &str = "stream.num.map.output.key.fields";
+pub(crate) const PARTITIONER: &str = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
+pub(crate) const PARTITIONER_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
+
+/// What brings all the rows of a key to one reducer, in the order of the field after the key.
+pub fn shuffle_options(key_fields: usize) -> String {
+    let sorted = format!("-D {KEY_FIELDS}={}", key_fields + 1);
+    format!("{sorted} -D {PARTITIONER_OPTIONS}=-k1,{key_fields} -partitioner {PARTITIONER}")
+}
 
 /// Passes bytes on, and adds up a hash of each line. The sums over all the tasks at the two ends
 /// of a shuffle are equal if every line came through once and unchanged.

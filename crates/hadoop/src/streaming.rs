@@ -8,13 +8,12 @@ use howdah_record::codec::Codec;
 
 use crate::framing::Split;
 use crate::installation::{Hadoop, in_utf8, program, streaming_jar};
+use crate::shuffle::shuffle_options;
+use crate::uri::escape_glob;
 
 pub(crate) const DELIMITER: &str = "textinputformat.record.delimiter";
 /// With a value larger than any file, this keeps files whole.
 pub(crate) const MIN_SPLIT_SIZE: &str = "mapreduce.input.fileinputformat.split.minsize";
-pub(crate) const KEY_FIELDS: &str = "stream.num.map.output.key.fields";
-pub(crate) const PARTITIONER: &str = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
-pub(crate) const PARTITIONER_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
 
 /// The JVM's cost for each read and write is most of a job's.
 const TUNING: [&str; 3] = [
@@ -42,9 +41,6 @@ const FIXED: [&str; 10] = [
 const LONGEST_CHUNK: u64 = 64 << 20;
 const TASK: &str = "ship/bin/howdah-job task ship";
 
-/// Hadoop takes these for a pattern in any path that it is given.
-pub const GLOB_SIGNS: &str = ",*?[]{}\\";
-
 pub struct Job {
     pub reading: Reading,
     /// How many reducers, and how many fields the key has.
@@ -60,12 +56,6 @@ pub enum Reading {
     List(String),
     /// The lines of earlier jobs' output, which it only copies.
     Lines(Vec<String>),
-}
-
-/// What brings all the rows of a key to one reducer, in the order of the field after the key.
-pub fn shuffle_options(key_fields: usize) -> String {
-    let sorted = format!("-D {KEY_FIELDS}={}", key_fields + 1);
-    format!("{sorted} -D {PARTITIONER_OPTIONS}=-k1,{key_fields} -partitioner {PARTITIONER}")
 }
 
 impl Job {
@@ -117,21 +107,4 @@ impl Job {
         command.args(["-mapper", mapper, "-output", &self.output, "-lazyOutput"]);
         Ok(command)
     }
-}
-
-/// The scheme with the authority, and the path.
-pub fn split_uri(uri: &str) -> (&str, &str) {
-    let after_scheme = uri.find("://").map_or(0, |scheme| scheme + 3);
-    uri.split_at(uri[after_scheme..].find('/').map_or(uri.len(), |slash| after_scheme + slash))
-}
-
-/// Hadoop expands globs in every path that it is given, and splits `-input` at commas.
-pub fn escape_glob(uri: &str) -> String {
-    let (authority, path) = split_uri(uri);
-    let escape = |c: char| match c {
-        ',' => "{\\,}".into(),
-        '\\' | '*' | '?' | '[' | ']' | '{' | '}' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    authority.to_owned() + &path.chars().map(escape).collect::<String>()
 }

@@ -3,7 +3,7 @@
 use howdah_record::{Error, Result};
 
 use crate::counters::GROUP;
-use crate::streaming::{KEY_FIELDS, PARTITIONER, PARTITIONER_OPTIONS};
+use crate::shuffle::{KEY_FIELDS, PARTITIONER, PARTITIONER_OPTIONS};
 
 /// The variables by which a tool knows that it is a task of a hand-written job.
 pub const TELLTALES: [&str; 3] =

@@ -2,16 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
 
-use howdah_record::files::Only;
-use howdah_record::{
-    Account, Error, FileTally, Finding, Kind, Matching, Result, Severity, Tally, Tolerance,
-};
+use howdah_record::{Account, Error, FileTally, Finding, Kind, Matching, Result, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::survey::keep_whole;
-use crate::{Part, Phase, say, task};
+use crate::{Part, Phase};
 
 /// What a task cannot say with counters. Most tasks have nothing of the kind.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,7 +63,7 @@ pub fn check_splits(map: &mut Phase, reports: &[Report]) -> Result<Verdict> {
             return Err(problem.in_file(&file.name));
         }
         (problem.tool, verdict) = (None, Verdict::Replanned);
-        keep_whole(map.input_mut(index), &problem.to_string());
+        map.keep_whole(index, &problem.to_string());
     }
     Ok(verdict)
 }
@@ -113,7 +108,7 @@ pub fn check_coverage(map: &mut Phase, files: &[usize], sum: u64) -> Result<Verd
 /// Has the files read whole, unless they already are.
 pub fn fall_back(map: &mut Phase, files: &[usize], reason: &str) -> Option<Verdict> {
     map.inputs[files[0]].split.as_ref()?;
-    files.iter().for_each(|&file| keep_whole(map.input_mut(file), reason));
+    files.iter().for_each(|&file| map.keep_whole(file, reason));
     Some(Verdict::Replanned)
 }
 
@@ -123,71 +118,15 @@ pub fn mismatch(problem: String) -> Error {
     Error::new(Kind::Io, problem).advise(advice)
 }
 
-/// Checks the sizes of the result's parts against what the tasks wrote.
-pub fn check_parts(summary: &Summary, sizes: impl Iterator<Item = u64>) -> Result<()> {
-    match (summary.part_bytes, sizes.sum::<u64>()) {
-        (written, found) if written == found => Ok(()),
-        (written, found) => {
-            Err(mismatch(format!("the tasks wrote {written} bytes, but the parts hold {found}")))
-        }
-    }
-}
-
-/// The totals of a job.
-#[derive(Default)]
-pub struct Summary {
-    pub read: u64,
-    /// What its last phase wrote, and what all of them skipped and changed.
-    pub tally: Tally,
-    pub shuffled_bytes: u64,
-    pub matching: Matching,
-    /// For each map, by the index of the file.
-    pub inputs: BTreeMap<String, Vec<FileTally>>,
-    /// How many bytes Hadoop's tasks have written to the parts of the result.
-    pub part_bytes: u64,
-    /// Local files.
-    pub rejects: Vec<PathBuf>,
-    /// How many files and members of archives the last map read, about.
-    pub documents: u64,
-    /// A later pass will give the same warnings.
-    pub is_quiet: bool,
-}
-
-impl Summary {
-    /// Judges a phase by the accounts of its tasks or its jobs, and adds it to the totals.
-    pub fn add(&mut self, phase: &Phase, tasks: Vec<Vec<Account>>) -> Result<()> {
-        let mut totals = vec![Account::default(); phase.stages.len()];
-        totals[0].findings = phase.left_out.clone();
-        for (stage, account) in tasks.into_iter().flat_map(|task| task.into_iter().enumerate()) {
-            self.tally.skipped += account.tally.skipped;
-            self.tally.changed += account.tally.changed;
-            totals[stage].merge(account);
-        }
-        self.read += if phase.inputs.is_empty() { 0 } else { totals[0].tally.read() };
-        self.tally.written = totals[totals.len() - 1].tally.written;
-        phase.join_stage.inspect(|&stage| self.matching.merge(totals[stage].matching.clone()));
-        let mut files = vec![FileTally::default(); phase.inputs.len()];
-        match &mut files[..] {
-            [only] => *only = task::tally_of(&totals),
-            files => totals[0].inputs.drain(..).for_each(|(file, tally)| files[file] += tally),
-        }
-        // Each piece of a split file has counted as one.
-        let is_split = phase.inputs.iter().any(|file| file.split.is_some());
-        self.documents = if is_split { phase.inputs.len() as u64 } else { totals[0].tally.files };
-        self.inputs.insert(phase.name.clone(), files);
-        phase.next.tolerance.check_total(self.tally.skipped)?;
-        Only::new(&phase.only)?.check_total(totals[0].tally.files)?;
-        for (index, total) in totals.iter().enumerate() {
-            // A foreign first stage's account has what was left out of its input.
-            let ours = phase.stage(index, None)?.map(|stage| (stage.tool, stage.rules.tolerance));
-            let (tool, tolerance) = ours.unwrap_or(("input", Tolerance::ANY));
-            let warnings = total.judge(tolerance, true).map_err(|error| error.in_tool(tool))?;
-            for warning in warnings.into_iter().filter(|_| !self.is_quiet) {
-                say(format!("warning: {tool}: {warning}"));
-            }
-        }
-        Ok(())
-    }
+/// The first stages of a local reduce must have read as many rows as were sorted for them.
+pub fn check_local_shuffle<'a>(
+    sent: u64,
+    reducers: impl Iterator<Item = &'a Account>,
+) -> Result<()> {
+    let got: u64 = reducers.map(|account| account.tally.read()).sum();
+    let problem = format!("{sent} rows went into the shuffle, and {got} came out");
+    let advice = "check the disk that holds the job's temporary files, and run it again";
+    if sent == got { Ok(()) } else { Err(Error::new(Kind::Io, problem).advise(advice)) }
 }
 
 #[cfg(test)]
@@ -197,7 +136,7 @@ mod tests {
     use howdah_record::codec::Codec;
 
     use super::*;
-    use crate::storage::{InputFile, Location};
+    use crate::location::{InputFile, Location};
 
     fn map_of_two_split_files() -> Phase {
         let context = Context { encoding: "UTF-8".into(), state: ().into() };
@@ -237,5 +176,18 @@ mod tests {
                 .fold(0, u64::wrapping_add);
             assert_eq!(check_coverage(&mut map_of_two_split_files(), &[0, 1], sum), Ok(verdict));
         }
+    }
+
+    #[test]
+    fn a_row_that_the_local_shuffle_loses_or_repeats_is_an_error() {
+        let mut reducer = Account::default();
+        (reducer.tally.good, reducer.tally.skipped) = (4, 1);
+        let check = |sent| check_local_shuffle(sent, [&reducer, &reducer].into_iter());
+        assert_eq!(check(10), Ok(()));
+        assert_eq!(
+            check(11).unwrap_err().problem,
+            "11 rows went into the shuffle, and 10 came out"
+        );
+        assert!(check(9).is_err());
     }
 }

@@ -1,23 +1,27 @@
 //! The Hadoop engine: turns a plan's phases into Hadoop jobs, and audits each.
 
-use std::collections::BTreeMap;
+mod assignment;
+mod brief;
+mod client;
+mod outbox;
+mod outcome;
+mod partition_folder;
+pub mod task;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 
-use howdah_hadoop::counters::Counters;
+use assignment::{ASSIGNMENT_FILE, Assignment, Batch, GOT, PART_BYTES, REPORTS, SENT};
 use howdah_hadoop::log;
 use howdah_hadoop::streaming::{Job, Reading};
-use howdah_record::codec::Codec;
 use howdah_record::{Account, Error, Kind, Result};
+use outbox::Outbox;
+use outcome::{Outcome, fetch_reports};
 
-use crate::cluster_task::{
-    ASSIGNMENT_FILE, Assignment, Batch, COVERAGE, GOT, PART_BYTES, REPORTS, SENT,
-};
-use crate::staging::Outbox;
+use crate::staging::Output;
 use crate::storage::FILES_A_COMMAND;
 use crate::{
-    Location, Part, Parts, Phase, Plan, Report, Run, Verdict, audit, brief, client, folder, parts,
-    staging, survey,
+    Location, Parts, Phase, Plan, Report, Run, Verdict, audit, folder, part, splits, staging,
 };
 
 /// A task that fetches its own files costs two JVMs, which a few small blocks would not repay.
@@ -34,22 +38,6 @@ struct Cluster<'a> {
 
 /// A Hadoop job's map and its reduce. With no map, the mapper only copies.
 type Phases<'a> = [Option<&'a Phase>; 2];
-
-/// A job's output folder, and the parts that its tasks have reported.
-pub type Output = (Location, Vec<Part>);
-
-/// A Hadoop job that has run.
-struct Outcome {
-    output: Location,
-    report_folder: Location,
-    log: String,
-    counters: Counters,
-    /// Of the attempts that succeeded.
-    reports: Vec<Report>,
-    has_rejects: bool,
-    /// Why it failed, where no task has said.
-    failure: Option<Error>,
-}
 
 pub fn run(run: &mut Run, plan: &Plan) -> Result<Parts> {
     let staging = run.staging.clone().map_or_else(|| staging::prepare(run, plan), Ok)?;
@@ -74,7 +62,7 @@ impl Cluster<'_> {
     /// there is only one. The audit may replan files, and the map then starts again.
     fn map(&mut self, mut map: Phase) -> Result<(Vec<Output>, bool)> {
         let split_size = staging::split_size(self.run, &map)?;
-        survey::find_splits(self.run, &mut map, split_size, true)?;
+        splits::find_splits(self.run, &mut map, split_size, true)?;
         let outbox = Outbox::new(self.run, &self.staging, &map.name)?;
         outbox.link_large_files(&mut map).and_then(|()| outbox.send(self.run))?;
         'plan: loop {
@@ -135,7 +123,7 @@ impl Cluster<'_> {
         let feeds_another_job = phases[1].map(|own| &own.name) != last_reduce;
         let is_result = !feeds_another_job && self.plan.finish.is_none();
         let part_prefix =
-            if is_result { folder::part_prefix(run) } else { parts::PART_PREFIX.into() };
+            if is_result { folder::part_prefix(run) } else { part::PART_PREFIX.into() };
         let is_itemised = run.destination.folder.is_some() || !folder.is_remote();
         let settings = run.options.engine.settings.clone();
         let inputs =
@@ -268,49 +256,6 @@ impl Cluster<'_> {
             |reports: Vec<Report>| reports.into_iter().flat_map(|report| report.parts).collect();
         Ok(jobs.into_iter().map(|job| (job.output, parts(job.reports))).collect())
     }
-}
-
-impl Outcome {
-    fn audit(&self, map: &mut Phase, files: &[usize]) -> Result<Verdict> {
-        let Some(failure) = self.failure.clone() else {
-            return match audit::check_splits(map, &self.reports)? {
-                Verdict::Sound => audit::check_coverage(map, files, self.counters.get(COVERAGE)),
-                replanned => Ok(replanned),
-            };
-        };
-        // Hadoop does not say which archive it could not read, and our own decoder will.
-        let split = map.inputs[files[0]].split.as_ref();
-        let is_bzip2 = split.is_some_and(|split| split.codec == Codec::Bzip2);
-        let reason = "Hadoop failed while it split the file";
-        is_bzip2.then(|| audit::fall_back(map, files, reason)).flatten().ok_or(failure)
-    }
-
-    fn accounts(&mut self, phase: &Phase) -> Result<Vec<Account>> {
-        let mut accounts = vec![Account::default(); phase.stages.len()];
-        for (index, account) in accounts.iter_mut().enumerate() {
-            let reports = self.reports.iter().filter(|report| report.phase == phase.name);
-            for report in reports.clone().filter(|_| phase.join_stage == Some(index)) {
-                account.matching.merge(report.matching.clone());
-            }
-            account.inputs =
-                reports.clone().filter(|_| index == 0).flat_map(|it| it.inputs.clone()).collect();
-            let found = reports.filter_map(|report| report.findings.get(index));
-            account.findings = found.flatten().cloned().collect();
-            account.clashes = phase.stage(index, None)?.map_or(Vec::new(), |s| s.reader.clashes());
-        }
-        self.counters.pool(&phase.name, &mut accounts);
-        self.has_rejects |= accounts.iter().any(|account| account.tally.skipped > 0);
-        Ok(accounts)
-    }
-}
-
-/// One for each failure, and one for each task that succeeded, as two attempts say the same. What
-/// cannot be read, such as the half that a killed attempt left, is missing.
-fn fetch_reports(run: &Run, folder: Option<&Location>) -> Vec<Report> {
-    let files = folder.and_then(|folder| run.storage.fetch(folder, "attempt_", &run.scratch).ok());
-    let read = |file| serde_json::from_slice::<Report>(&fs::read(file).ok()?).ok();
-    let keyed = |one: Report| ((one.phase.clone(), one.task, one.failed_attempt), one);
-    BTreeMap::from_iter(files.iter().flatten().filter_map(read).map(keyed)).into_values().collect()
 }
 
 /// A Hadoop job has one delimiter, so files that differ in it are read by separate jobs: the

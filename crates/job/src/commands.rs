@@ -4,6 +4,7 @@
 use std::env;
 use std::path::Path;
 
+use howdah_ops::join::Join;
 use howdah_record::{Error, Kind, Result, columns, list, quote};
 use howdah_tools::TOOLS;
 
@@ -90,4 +91,18 @@ fn foreign(segment: &Segment, shipped: &Path) -> Result<Command> {
     let environment = set.chain(LOCALE).map(|name| (name.into(), env::var(name).ok())).collect();
     let program = name.rsplit('/').next().unwrap_or(name).into();
     Ok(Command::Foreign(Foreign { text: segment.text.into(), program, environment }))
+}
+
+/// A command that the driver adds, with flags that name columns if those are known.
+pub fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
+    let flags = names.iter().filter_map(|(flag, names)| {
+        let quoted: Vec<_> = names.as_ref()?.iter().map(|name| list::quoted(name)).collect();
+        Some(format!("{flag}={}", quoted.join(",")))
+    });
+    command.split_whitespace().map(String::from).chain(flags).collect()
+}
+
+/// The stage that checks TSV rows, which may be one side of a join.
+pub fn rows(join: Option<Join>) -> Vec<String> {
+    ours(&join.map_or("rows".into(), |join| format!("rows --key-fields {}", join.key_fields)), &[])
 }

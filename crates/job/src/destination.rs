@@ -1,14 +1,14 @@
 //! Where a job's result goes, checked before anything runs.
 
-use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use howdah_hadoop::streaming::{GLOB_SIGNS, split_uri};
+use howdah_hadoop::uri::{GLOB_SIGNS, split_uri};
 use howdah_record::files::{Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Kind, Result};
 
 use crate::listing::{Listing, stamp};
-use crate::load::Table;
 use crate::{Location, Options};
 
 const MOST_LINKS: usize = 40;
@@ -28,6 +28,46 @@ pub struct Target {
     pub path: PathBuf,
     /// Of the file that the job is to replace.
     pub stamp: Option<u64>,
+}
+
+/// The folder of `--into`. [`load`](crate::load) commits to it.
+pub struct Table {
+    /// As the user gave it.
+    pub name: String,
+    pub folder: Location,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Create,
+    Overwrite,
+    Append,
+}
+
+impl Table {
+    fn new(name: &str, options: &Options) -> Result<Self> {
+        let folder = match Location::parse(name) {
+            Location::Local(path) => Location::Local(check_place(resolved(&path)?)?),
+            Location::Remote(uri) => Location::Remote(uri.trim_end_matches('/').into()),
+        };
+        let mode = match (options.append, options.overwrite) {
+            (true, _) => Mode::Append,
+            (_, true) => Mode::Overwrite,
+            _ => Mode::Create,
+        };
+        Ok(Self { name: name.into(), folder, mode })
+    }
+}
+
+/// Refuses at once a folder that no rename could replace.
+fn check_place(folder: PathBuf) -> Result<PathBuf> {
+    let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
+    if device(&folder).is_some_and(|own| folder.parent().and_then(device) != Some(own)) {
+        let problem = format!("--into {} is the top of a file system", folder.display());
+        return Error::refusal(problem, "name a folder inside it");
+    }
+    Ok(folder)
 }
 
 impl Destination {
@@ -148,6 +188,13 @@ impl Target {
         let error = Error::usage(problem).advise("this job's result was not published");
         (self.path.metadata().ok().map(stamp) == self.stamp).then_some(()).ok_or(error)
     }
+}
+
+/// Gives a new file or folder the mode and the owner of the one that it is to replace.
+pub fn imitate(new: &Path, old: &fs::Metadata) -> io::Result<()> {
+    // Only root may give a file away, but a member of its group may keep that.
+    let _ = [chown(new, Some(old.uid()), None), chown(new, None, Some(old.gid()))];
+    fs::set_permissions(new, old.permissions())
 }
 
 #[cfg(test)]

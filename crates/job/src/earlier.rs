@@ -10,11 +10,11 @@ use std::sync::Arc;
 use howdah_record::{Dialect, Error, Result};
 pub use reading::adopt;
 
+use crate::holding::Holding;
 use crate::listing::Listing;
-use crate::load::Holding;
 use crate::manifest::Layout;
-use crate::parts::folder_of;
-use crate::{InputFile, Manifest, Storage, say};
+use crate::part::folder_of;
+use crate::{InputFile, Manifest, Storage, manifest, say};
 
 /// Checks the folders that have manifests, and leaves out what they do not count. Gives the layout
 /// of the input, if it is all such folders' rows.
@@ -69,7 +69,7 @@ fn manifests_above(paths: &[String], storage: &Storage) -> Result<Vec<InputFile>
     let globs =
         BTreeSet::from_iter(tables.map(|it| it.join("_manifest*.json").display().to_string()));
     let mut found = Listing::of(&Vec::from_iter(globs), storage, true)?.files.to_vec();
-    found.retain(|InputFile { name, .. }| Holding::is_manifest(&name[folder_of(name).len()..]));
+    found.retain(|InputFile { name, .. }| manifest::is_manifest(&name[folder_of(name).len()..]));
     Ok(found)
 }
 
@@ -137,7 +137,7 @@ mod tests {
     use howdah_record::FileTally;
 
     use super::*;
-    use crate::manifest::Loaded;
+    use crate::loaded::Loaded;
 
     /// From the paths of a left side and, after a space, of a right one.
     fn run(paths: &str) -> Manifest {

@@ -13,7 +13,7 @@ use howdah_record::{Error, Kind, Result, quote};
 use howdah_tools::Host;
 use serde::{Deserialize, Serialize};
 
-use crate::run::USERS_FILES;
+use crate::shipping::USERS_FILES;
 use crate::storage::names_in;
 
 #[derive(Clone, Serialize, Deserialize)]

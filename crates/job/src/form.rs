@@ -5,7 +5,7 @@ use howdah_record::{Dialect, Error, Format, Result, RowForm};
 use howdah_tools::flags::{self, TableFlags};
 use howdah_write::Division;
 
-use crate::{Command, Options, Phase, plan};
+use crate::{Command, Options, Phase, commands};
 
 /// The one that the flags or the name of `--to` ask for.
 fn dialect(options: &Options) -> Result<Option<Dialect>> {
@@ -41,7 +41,7 @@ pub fn shape_rows(last: &mut Phase, options: &Options) -> Result<()> {
     if names.is_none() && (form.needs_names() || form.dialect == Dialect::Hive) {
         return Error::refusal("the names of the columns are unknown", "give --columns a,b,c");
     } else if !last.ends_with_ours() {
-        last.push(Command::Ours(plan::rows(None)))?;
+        last.push(Command::Ours(commands::rows(None)))?;
     }
     names.as_ref().map(|names| Division::of(&form, names)).transpose()?;
     let (index, headless) = (last.stages.len() - 1, RowForm { header: false, ..form.clone() });

@@ -7,7 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use howdah_record::{Error, Result, files::TEMPORARY_PREFIX};
+use howdah_record::files::TEMPORARY_PREFIX;
+use howdah_record::{Error, Result};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 /// Names our process group, and has us end if the driver dies.

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use howdah_hadoop::streaming::split_uri;
+use howdah_hadoop::uri::split_uri;
 use howdah_record::files::{COLUMNS_FILE, Fate, Pattern, REJECTS_SUFFIX};
 use howdah_record::{Error, Format, Kind, Result, Schema, time, tsv};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::load::Holding;
-use crate::storage::{InputFile, Location, Storage, changed, listed_uri};
+use crate::location::{InputFile, Location, changed};
+use crate::manifest;
+use crate::storage::{Storage, listed_uri};
 
 /// A remote listing gives times by the minute, and this leaves room for clocks that differ.
 const JUST_NOW: Duration = Duration::from_secs(180);
@@ -120,7 +121,7 @@ impl Listing {
     fn add_marker(&mut self, path: &Path, file: impl FnOnce() -> Result<InputFile>) -> Result<()> {
         match &*path.file_name().unwrap_or_default().to_string_lossy() {
             COLUMNS_FILE => self.column_files.push(file()?),
-            name if Holding::is_manifest(name) => self.manifests.push(file()?),
+            name if manifest::is_manifest(name) => self.manifests.push(file()?),
             _ => {}
         }
         Ok(())

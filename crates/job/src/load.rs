@@ -1,48 +1,20 @@
 //! `--into`: a table in a fixed place, which later runs replace or add to. docs/loading.md gives
 //! the order of a commit on each kind of store.
 
-mod holding;
 mod local;
 mod remote;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
-pub use holding::Holding;
 use howdah_record::{Error, Result};
 
-use crate::destination::resolved;
-use crate::manifest::Loaded;
-use crate::{InputFile, Location, Manifest, Options, Part, Parts, Run, Storage};
-
-pub struct Table {
-    /// As the user gave it.
-    pub name: String,
-    pub folder: Location,
-    pub mode: Mode,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Create,
-    Overwrite,
-    Append,
-}
+use crate::destination::{Mode, Table};
+use crate::holding::Holding;
+use crate::loaded::Loaded;
+use crate::{Location, Manifest, Part, Parts, Run, Storage};
 
 impl Table {
-    pub fn new(name: &str, options: &Options) -> Result<Self> {
-        let folder = match Location::parse(name) {
-            Location::Local(path) => Location::Local(local::check_place(resolved(&path)?)?),
-            Location::Remote(uri) => Location::Remote(uri.trim_end_matches('/').into()),
-        };
-        let mode = match (options.append, options.overwrite) {
-            (true, _) => Mode::Append,
-            (_, true) => Mode::Overwrite,
-            _ => Mode::Create,
-        };
-        Ok(Self { name: name.into(), folder, mode })
-    }
-
     pub fn look(&self, storage: &Storage) -> Result<Holding> {
         match &self.folder {
             Location::Local(folder) => local::look(folder),
@@ -143,53 +115,10 @@ impl Table {
     }
 }
 
-/// Drops the files that have been loaded. One that has changed or been moved since is an error.
-pub fn keep_new_files(files: &mut Vec<InputFile>, table: &Manifest) -> Result<()> {
-    let loaded = table.inputs.iter().filter(|input| !input.is_right_side);
-    let mut absent = HashMap::<_, _>::from_iter(loaded.map(|input| (input.identity(), input)));
-    let listed = Vec::from_iter(Loaded::all(files));
-    let before = Vec::from_iter(listed.iter().map(|now| absent.remove(&now.identity())));
-    let absent = HashMap::<_, _>::from_iter(absent.values().map(|it| (it.looks(), &it.path)));
-    for ((now, before), InputFile { name, .. }) in listed.iter().zip(&before).zip(&*files) {
-        let (problem, advice) = match (before, absent.get(&now.looks())) {
-            (Some(before), _) if before.content() != now.content() => (
-                "it has changed since it was loaded".into(),
-                "put it back as it was, or load the table afresh with --overwrite",
-            ),
-            (None, Some(path)) if now.bytes > 0 => (
-                format!("it has the name, the size and the time of {path}, which was loaded"),
-                "if it is that file, move it out of the input; if it is new, touch it",
-            ),
-            _ => continue,
-        };
-        return Err(Error::data(problem).advise(advice).in_file(name));
-    }
-    let mut are_new = before.iter().map(Option::is_none);
-    files.retain(|_| are_new.next() == Some(true));
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Part;
-
-    /// A run of one input, with a part in each of these partitions.
-    pub(super) fn run(input: &str, partitions: &[&str]) -> Manifest {
-        let mut run = Manifest::default();
-        run.layout.partition_by = vec!["d".into()];
-        run.inputs = vec![Loaded { path: input.into(), ..Loaded::default() }];
-        run.parts = partitions
-            .iter()
-            .map(|it| Part { path: format!("d={it}/part-{input}"), ..Part::default() })
-            .collect();
-        run
-    }
-
-    pub(super) fn holding(manifest: Manifest) -> Holding {
-        let files = manifest.parts.iter().map(|part| (part.path.clone(), 0)).collect();
-        Holding { files, current: Some(manifest), next: None }
-    }
+    use crate::holding::tests::{holding, run};
 
     fn after(old: Manifest, mode: Mode, own: Manifest) -> Result<Manifest> {
         Table { name: "t".into(), folder: Location::parse("t"), mode }.successor(&holding(old), own)

@@ -1,22 +1,23 @@
 //! The local engine: a task on each core, with the same splits and audit as a cluster's.
 
-mod shuffle;
-
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use howdah_ops::sort::Sorter;
 use howdah_record::{Account, Ending, Error, Input, Result, Slice};
 use howdah_tools::Progress;
 use rayon::prelude::*;
-pub use shuffle::SortedRun;
 
+use crate::local_shuffle::{self, SortedRun};
 use crate::task::{self, Supply, Task};
-use crate::{InputFile, Location, Part, Phase, Report, Run, Verdict, audit, parts, phase, survey};
+use crate::{
+    InputFile, Location, Part, Phase, Report, Run, Verdict, audit, part_writer, phase, splits,
+};
 
 /// A smaller piece is not worth a task, and larger ones would leave cores idle at the end.
 const SPLIT_SIZES: Range<u64> = 8 << 20..512 << 20;
@@ -33,7 +34,7 @@ type Done = (Vec<Part>, PathBuf, Vec<Account>);
 /// Gives the parts, in the order of the input.
 pub fn map(run: &mut Run, map: &mut Phase) -> Result<Vec<Part>> {
     let split_size = share(run, map.inputs.iter().map(phase::effort).sum());
-    survey::find_splits(run, map, split_size, false)?;
+    splits::find_splits(run, map, split_size, false)?;
     let mut done = BTreeMap::<Work, Done>::new();
     loop {
         let batches = map.batches(split_size, usize::MAX).into_iter();
@@ -80,20 +81,24 @@ fn run_tasks(run: &Run, map: &Phase, work: Vec<Work>) -> BTreeMap<Work, Result<D
 
 pub fn reduce(run: &mut Run, reduce: &Phase, parts: Vec<Part>) -> Result<Vec<Part>> {
     let key_fields = reduce.key_fields().expect("a reduce follows a shuffle");
+    let sent = parts.iter().map(|part| part.rows).sum();
     let runs = parts.into_iter().flat_map(|part| part.sorted_runs).collect();
-    let runs = shuffle::thin(runs, key_fields, &run.landing).map_err(Error::writing)?;
+    let runs = local_shuffle::thin(runs, key_fields, &run.landing).map_err(Error::writing)?;
     let bytes: u64 = runs.iter().map(SortedRun::len).sum();
     let reducers = bytes.div_ceil(share(run, bytes).max(1)).clamp(1, cores());
     let progress = Progress::of_job(&reduce.name, Some(bytes));
     let run_one = |share: &Vec<SortedRun>| {
-        let lines = progress.watch(shuffle::merge(share, key_fields)?);
+        let lines = progress.watch(local_shuffle::merge(share, key_fields)?);
         run_task(run, reduce, task::stream(&reduce.name, lines))
     };
-    let done =
-        Vec::from_par_iter(shuffle::divide(&runs, key_fields, reducers)?.par_iter().map(run_one));
+    let done = Vec::from_par_iter(
+        local_shuffle::divide(&runs, key_fields, reducers)?.par_iter().map(run_one),
+    );
     drop(progress);
-    shuffle::remove(&runs);
-    conclude(run, reduce, done.into_iter().collect::<Result<_>>()?)
+    local_shuffle::remove(&runs);
+    let done: Vec<Done> = done.into_iter().collect::<Result<_>>()?;
+    audit::check_local_shuffle(sent, done.iter().map(|(.., accounts)| &accounts[0]))?;
+    conclude(run, reduce, done)
 }
 
 fn cores() -> u64 {
@@ -125,10 +130,11 @@ fn run_task(run: &Run, phase: &Phase, supply: Supply) -> Result<Done> {
         let mut sorter = Sorter::new(shuffled, key_fields + 1, SORTED_BYTES);
         let accounts = task.run(supply, Box::new(&mut sorter))?;
         let runs = sorter.finish()?.into_iter().map(|bytes| SortedRun { file: file(0), bytes });
-        let part = Part { sorted_runs: runs.collect(), ..Part::default() };
+        let rows = accounts.last().map_or(0, |last| last.tally.written);
+        let part = Part { rows, sorted_runs: runs.collect(), ..Part::default() };
         return Ok((vec![part], rejects_file, accounts));
     }
-    let (accounts, mut parts) = parts::write(phase, &create, |sink| task.run(supply, sink))?;
+    let (accounts, mut parts) = part_writer::write(phase, &create, |sink| task.run(supply, sink))?;
     parts.iter_mut().zip(0..).for_each(|(part, count)| part.file = file(count));
     Ok((parts, rejects_file, accounts))
 }

@@ -3,17 +3,16 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use howdah_hadoop::streaming::split_uri;
+use howdah_record::files::{MANIFEST_FILE, NEXT_MANIFEST_FILE};
 use howdah_record::types::{self, Type};
-use howdah_record::{Dialect, Error, FileTally, Format, Result, RowForm, Schema, columns};
+use howdah_record::{Dialect, Error, Format, Result, RowForm, Schema, columns};
 use howdah_tables::{Mapping, Tables};
 use serde::{Deserialize, Serialize};
 
-use crate::parts::folder_of;
-use crate::{InputFile, Location, Part};
+use crate::Part;
+use crate::loaded::Loaded;
 
 const WRITER: &str = "howdah";
 const VERSION: u32 = 1;
@@ -56,20 +55,6 @@ pub struct Layout {
     pub columns: Option<Vec<String>>,
     pub types: Option<Vec<Type>>,
     pub partition_by: Vec<String>,
-}
-
-/// An input file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Loaded {
-    pub path: String,
-    pub bytes: u64,
-    /// Since 1970.
-    pub modified_ns: i64,
-    #[serde(flatten)]
-    pub tally: FileTally,
-    pub run: u32,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_right_side: bool,
 }
 
 impl Layout {
@@ -164,42 +149,8 @@ impl Manifest {
     }
 }
 
-impl Loaded {
-    /// The files under paths that do not depend on the current folder or on links.
-    pub fn all(files: &[InputFile]) -> impl Iterator<Item = Self> {
-        let mut last_folder = None::<(PathBuf, PathBuf)>;
-        files.iter().map(move |file| {
-            let path = match file.location() {
-                Location::Remote(uri) => uri,
-                Location::Local(path) => {
-                    let folder = path.parent().unwrap_or(&path);
-                    last_folder.take_if(|(last, _)| last != folder);
-                    let real =
-                        || Path::new(".").join(folder).canonicalize().unwrap_or(folder.into());
-                    let (_, real) = last_folder.get_or_insert_with(|| (folder.into(), real()));
-                    let path = real.join(path.file_name().unwrap_or_default()).into_os_string();
-                    path.into_string()
-                        .unwrap_or_else(|odd| odd.as_bytes().escape_ascii().to_string())
-                }
-            };
-            Self { path, bytes: file.size, modified_ns: file.modified_ns, ..Self::default() }
-        })
-    }
-
-    /// Equal for two paths of one file. `hdfs:///a` is the usual way to write `hdfs://namenode/a`.
-    pub fn identity(&self) -> (bool, &str) {
-        let is_hdfs = self.path.starts_with("hdfs:");
-        (is_hdfs, if is_hdfs { split_uri(&self.path).1 } else { &self.path })
-    }
-
-    pub fn content(&self) -> (u64, i64) {
-        (self.bytes, self.modified_ns)
-    }
-
-    /// What stays the same when a file is moved to another folder.
-    pub fn looks(&self) -> (&str, (u64, i64)) {
-        (&self.path[folder_of(&self.path).len()..], self.content())
-    }
+pub fn is_manifest(path: &str) -> bool {
+    [MANIFEST_FILE, NEXT_MANIFEST_FILE].contains(&path)
 }
 
 #[cfg(test)]

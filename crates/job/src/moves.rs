@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use howdah_record::Result;
 use rayon::prelude::*;
 
-use crate::parts::folder_of;
+use crate::part::folder_of;
 use crate::storage::{listed_uri, path_below};
 use crate::{Location, Storage};
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
-use howdah_hadoop::streaming::GLOB_SIGNS;
+use howdah_hadoop::uri::GLOB_SIGNS;
 use howdah_ops::join::{Join, JoinType};
 use howdah_record::codec::Codec;
 use howdah_tools::flags::{self, BadRecordFlags, DocumentFlags, EXIT_CODES, JoinFlags, TableFlags};

@@ -1,6 +1,7 @@
 //! One pipeline of a job: a map, a reduce or the finish. Each of its tasks runs all its stages.
 
 use std::ops::Range;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,8 +15,11 @@ use howdah_tools::{Scope, Setting, SideFile, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::foreign::Foreign;
-use crate::{InputFile, tables};
+use crate::shipping::find_side_file;
+use crate::{InputFile, say};
 
+/// The driver's own stage for `howdah tables`, which the survey puts at the end of the map.
+pub const TABLES_STAGE: &str = "tables";
 /// Foreign commands that only pick or reorder rows, and some that surely keep state.
 const KEEP_ROWS: [&str; 7] = ["cat", "grep", "head", "shuf", "sort", "tac", "tail"];
 const KEEP_STATE: [&str; 4] = ["head", "tail", "uniq", "wc"];
@@ -48,6 +52,8 @@ pub struct Phase {
     pub first_columns: Option<Vec<String>>,
     /// If it writes related tables.
     pub mapping: Option<Mapping>,
+    /// A later pass over the same input will say all that there is to say of it.
+    pub is_quiet: bool,
 }
 
 /// How the input is divided between tasks.
@@ -140,8 +146,8 @@ impl Phase {
         if !stage.input.only.is_empty() && (self.inputs.is_empty() || !self.stages.is_empty()) {
             return refuse("--only picks files, and this reads none", "give it to the driver");
         }
-        if tool == tables::STAGE && !self.stages.is_empty() {
-            tables::check_map(self.output())?;
+        if tool == TABLES_STAGE && !self.stages.is_empty() {
+            check_gives_json(self.output())?;
         }
         let learns_alone = stage.heeds_first_rows && !self.stages.is_empty();
         let mut output = stage.describe()?;
@@ -216,6 +222,17 @@ impl Phase {
         shipped.join(format!("{}-{index}.side", self.name))
     }
 
+    /// Makes the files that its flags name travel with it. A side may be run twice.
+    pub fn ship_side_files(&self, shipped: &Path) -> Result<()> {
+        for index in 0..self.stages.len() {
+            let (link, stage) = (self.side_file(index, shipped), self.stage(index, None)?);
+            if let Some(named) = stage.and_then(|ours| ours.side_file).filter(|_| !link.exists()) {
+                symlink(find_side_file(&named, shipped)?, link)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn unpacker(&self) -> Result<Unpacker> {
         let mut unpacker = Unpacker::new(Only::new(&self.only)?);
         unpacker.takes_any_format = self.foreign().next().is_some_and(|(index, _)| index == 0);
@@ -232,6 +249,14 @@ impl Phase {
     /// Copies the list, if the listing still shares it.
     pub fn input_mut(&mut self, index: usize) -> &mut InputFile {
         &mut Arc::make_mut(&mut self.inputs)[index]
+    }
+
+    /// Has one task read a file that was to be split, and says why.
+    pub fn keep_whole(&mut self, index: usize, reason: &str) {
+        if !self.is_quiet {
+            say(format!("{} is read whole, in one task: {reason}", self.inputs[index].name));
+        }
+        self.input_mut(index).split = None;
     }
 
     pub fn input_bytes(&self) -> u64 {
@@ -275,4 +300,16 @@ impl Phase {
 /// About how many bytes of plain text would take as long to read.
 pub fn effort(file: &InputFile) -> u64 {
     (file.size * if is_named_as_packed(&file.name) { 8 } else { 1 }).max(1 << 10)
+}
+
+/// Refuses a `--map` that is known to give something else than JSON.
+fn check_gives_json(output: &Schema) -> Result<()> {
+    let is_jsonl = output.form.as_ref().is_some_and(|form| form.dialect == Dialect::Jsonl);
+    if is_jsonl || matches!(output.format, Format::Json | Format::Unknown) {
+        return Ok(());
+    }
+    Error::refusal(
+        "tables are made of JSON Lines",
+        "end --map with xml2json, or give its last tool --dialect jsonl",
+    )
 }

@@ -1,11 +1,11 @@
 //! Turns the options and the survey into phases: map → join → group → finish. It reads no input.
 
 use howdah_ops::join::{Join, Side, key_first};
-use howdah_record::{Error, Format, Result, list};
-use howdah_tools::flags;
-use howdah_tools::{Host, Scope, SideFile};
+use howdah_record::{Error, Format, Result};
+use howdah_tools::{Host, Scope, SideFile, flags};
 use howdah_write::Envelope;
 
+use crate::commands::{ours, rows};
 use crate::options::{Source, Strategy};
 use crate::survey::Survey;
 use crate::{Command, Options, Phase, form};
@@ -25,20 +25,6 @@ pub struct Plan {
     pub finish: Option<Phase>,
     /// What goes round the result.
     pub envelope: Option<Envelope>,
-}
-
-/// A command that the driver adds, with flags that name columns if those are known.
-fn ours(command: &str, names: &[(&str, &Option<Vec<String>>)]) -> Vec<String> {
-    let flags = names.iter().filter_map(|(flag, names)| {
-        let quoted: Vec<_> = names.as_ref()?.iter().map(|name| list::quoted(name)).collect();
-        Some(format!("{flag}={}", quoted.join(",")))
-    });
-    command.split_whitespace().map(String::from).chain(flags).collect()
-}
-
-/// The stage that checks TSV rows, which may be one side of a join.
-pub fn rows(join: Option<Join>) -> Vec<String> {
-    ours(&join.map_or("rows".into(), |join| format!("rows --key-fields {}", join.key_fields)), &[])
 }
 
 impl Plan {

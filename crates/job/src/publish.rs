@@ -1,18 +1,21 @@
 //! From an engine's parts to the user's destinations, which appear whole or not at all.
 
-use std::fs::{self, File};
+mod announce;
+mod as_file;
+mod as_folder;
+mod documents;
+
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::{MetadataExt, chown};
-use std::path::Path;
 
-use howdah_record::files::{REJECTS_FILE, TEMPORARY_PREFIX};
+use announce::announce;
+use as_file::publish_files;
+use as_folder::publish_folder;
+use howdah_record::files::REJECTS_FILE;
 use howdah_record::{Error, Result};
-use tempfile::{NamedTempFile, TempPath};
 
-use crate::announce::announce;
-use crate::destination::Target;
 use crate::survey::Survey;
-use crate::{Part, Parts, Plan, Run, documents, folder, merge, parts};
+use crate::{Part, Parts, Plan, Run, merge, part};
 
 pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Result<()> {
     let Run { options, destination, landing, summary, .. } = run;
@@ -20,7 +23,7 @@ pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Res
     let rejects = (!summary.rejects.is_empty()).then(rejects).transpose()?;
     let (header, whole) = (merge::header(run, plan)?, landing.join("whole"));
     if header.is_some() || plan.envelope.is_some() || options.to.is_some() {
-        let (files, rows) = (parts::files(parts.fetch(run)?), summary.tally.written);
+        let (files, rows) = (part::files(parts.fetch(run)?), summary.tally.written);
         let mut merged = match &plan.envelope {
             Some(envelope) => documents::write(run, plan, envelope, &files, &whole)?,
             None => {
@@ -34,7 +37,7 @@ pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Res
         }
         parts = Parts::Local(merged);
     }
-    let publish = |_| folder::publish(run, plan, survey, parts, rejects.as_deref());
+    let publish = |_| publish_folder(run, plan, survey, parts, rejects.as_deref());
     let tree = destination.folder.as_ref().map(publish).transpose()?.flatten();
     if let Some(targets) = &destination.files {
         merge::pack_unless_packed(&whole, options.codec_of_name())?;
@@ -45,94 +48,4 @@ pub fn publish(run: &Run, plan: &Plan, survey: &Survey, mut parts: Parts) -> Res
         failure.map(Error::writing).map_or(Ok(()), Err)?;
     }
     announce(run, plan.result().output(), &tree.unwrap_or_default())
-}
-
-/// Gives a new file or folder the mode and the owner of the one that it is to replace.
-pub fn imitate(new: &Path, old: &fs::Metadata) -> io::Result<()> {
-    // Only root may give a file away, but a member of its group may keep that.
-    let _ = [chown(new, Some(old.uid()), None), chown(new, None, Some(old.gid()))];
-    fs::set_permissions(new, old.permissions())
-}
-
-/// The rejects go first, so that whoever sees the result also sees them.
-fn publish_files([file, kept]: &[Target; 2], result: &Path, rejects: Option<&Path>) -> Result<()> {
-    let rename = |staged: TempPath, Target { path, stamp, .. }: &Target| {
-        if stamp.is_some() { staged.persist(path) } else { staged.persist_noclobber(path) }
-    };
-    let publish = || {
-        let rejects = rejects.map(|rejects| stage(rejects, kept, file)).transpose()?;
-        let result = stage(result, file, file)?;
-        // Runs take turns from here. Where the file system has no locks, a new file is still safe.
-        let _turn = File::open(file.path.with_file_name("")).inspect(|folder| _ = folder.lock());
-        file.check_unchanged().and(kept.check_unchanged())?;
-        match rejects {
-            Some(rejects) => rename(rejects, kept)?,
-            None if kept.stamp.is_some() => fs::remove_file(&kept.path)?,
-            None => {}
-        }
-        io::Result::Ok(rename(result, file)?)
-    };
-    publish().map_err(Error::io(format!("cannot write {}", file.name)))
-}
-
-/// Brings a file beside its target, with the mode and owner of what it replaces, or of `model`.
-fn stage(file: &Path, target: &Target, model: &Target) -> io::Result<TempPath> {
-    if let Ok(old) = target.path.metadata().or(model.path.metadata()) {
-        imitate(file, &old)?;
-    }
-    let staged = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, target.path.with_file_name(""))?;
-    // A rename cannot cross file systems.
-    fs::rename(file, &staged).or_else(|_| fs::copy(file, &staged).map(drop))?;
-    Ok(staged.into_temp_path())
-}
-
-#[cfg(test)]
-mod tests {
-    use howdah_record::Kind;
-
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    use super::*;
-    use crate::Options;
-    use crate::destination::Destination;
-
-    fn targets(path: &Path) -> [Target; 2] {
-        let arguments = ["convert", "--input", "in", "--overwrite", "--to", path.to_str().unwrap()];
-        Destination::new(&Options::parse(arguments.into_iter().map(Into::into)), "T")
-            .unwrap()
-            .files
-            .unwrap()
-    }
-
-    fn publish(targets: &[Target; 2], text: &str) -> Result<()> {
-        let [result, rejects] =
-            ["result", "rejects"].map(|name| targets[0].path.with_file_name(name));
-        fs::write(&result, text).and(fs::write(&rejects, text)).unwrap();
-        publish_files(targets, &result, Some(&rejects))
-    }
-
-    #[test]
-    fn of_two_runs_that_overlap_only_the_first_to_end_publishes() {
-        let folder = tempfile::tempdir().unwrap();
-        for text in ["where there was no file", "over an old one"] {
-            let [first, second] = [(); 2].map(|()| targets(&folder.path().join("out")));
-            assert_eq!(publish(&first, text), Ok(()));
-            assert_eq!(publish(&second, "late").map_err(|error| error.kind), Err(Kind::Usage));
-            assert_eq!(first.map(|target| fs::read_to_string(target.path).unwrap()), [text; 2]);
-        }
-    }
-
-    #[test]
-    fn a_link_is_followed_and_rejects_are_as_private_as_the_result() {
-        let folder = tempfile::tempdir().unwrap();
-        let [link, real, rejects] =
-            ["link", "real", "link.rejects.jsonl"].map(|name| folder.path().join(name));
-        fs::write(&real, "old")
-            .and(fs::set_permissions(&real, PermissionsExt::from_mode(0o600)))
-            .unwrap();
-        symlink("real", &link).unwrap();
-        publish(&targets(&link), "new").unwrap();
-        assert!(link.is_symlink() && fs::read_to_string(&real).unwrap() == "new");
-        assert_eq!([real, rejects].map(|path| path.metadata().unwrap().mode() & 0o777), [0o600; 2]);
-    }
 }

@@ -2,28 +2,21 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{env, fs, io};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs};
 
 use bstr::ByteSlice;
-use howdah_hadoop::streaming::{escape_glob, split_uri};
-use howdah_record::codec::Codec;
-use howdah_record::{Error, Result};
-use tempfile::TempDir;
+use howdah_hadoop::uri::{escape_glob, split_uri};
+use howdah_record::Result;
 
-use crate::cluster::Output;
-use crate::cluster_task::Batch;
-use crate::parts::{check_local, folder_of};
-use crate::{
-    InputFile, Location, Manifest, Part, Parts, Phase, Plan, Run, Storage, folder, janitor, moves,
-    say,
-};
+use crate::part::folder_of;
+use crate::parts::check_local;
+use crate::{InputFile, Location, Part, Parts, Phase, Plan, Run, moves, say};
 
 /// In a folder that is not the result's, a user's data must not become readable to all.
 const PRIVATE: &str = "-Dfs.permissions.umask-mode=077";
 const USUAL_BLOCK: u64 = 128 << 20;
-/// Smaller local files travel together, as each upload costs as much as copying this many bytes.
-const WORTH_A_TRIP: u64 = 256 << 10;
 
 /// Adds our programs to what is shipped, and gives the folder.
 pub fn prepare(run: &Run, plan: &Plan) -> Result<Location> {
@@ -109,8 +102,7 @@ fn make_remote(run: &Run, parent: &str, options: &[&str]) -> Result<Location> {
     let folder = Location::parse(parent).join(&format!("{name}-{}", MADE.fetch_add(1, Relaxed)));
     if !run.options.engine.dry_run {
         run.storage.fs(&[options, &["-mkdir", &folder.uri()]].concat())?;
-        let remove = run.storage.0.fs(&["-rm", "-r", "-f", "-skipTrash", &folder.uri()])?;
-        janitor::defer([&janitor::typed(&remove)[..], b" >/dev/null"].concat())?;
+        run.storage.remove_at_the_end(&folder)?;
     }
     Ok(folder)
 }
@@ -127,92 +119,6 @@ pub fn split_size(run: &Run, map: &Phase) -> Result<u64> {
     Ok(block.trim().parse().ok().filter(|&bytes| bytes > 0).unwrap_or(USUAL_BLOCK))
 }
 
-/// A local folder whose content tasks can read once it has been sent.
-pub struct Outbox {
-    pub local: PathBuf,
-    pub brought: Location,
-}
-
-impl Outbox {
-    pub fn new(run: &Run, staging: &Location, name: &str) -> Result<Self> {
-        let name = format!("inputs-{name}");
-        let local = run.scratch.join(&name);
-        let parent =
-            if staging.is_remote() { staging } else { &Location::Local(run.scratch.clone()) };
-        Ok(fs::create_dir(&local).map(|()| Self { local, brought: parent.join(&name) })?)
-    }
-
-    /// Adds the local inputs that are large or split, under names that Hadoop cannot misread.
-    pub fn link_large_files(&self, map: &mut Phase) -> Result<()> {
-        for index in 0..map.inputs.len() {
-            let file = &map.inputs[index];
-            let Location::Local(path) = file.location() else { continue };
-            if file.size >= WORTH_A_TRIP || file.split.is_some() {
-                let name = format!("{index:06}{}", Codec::by_name(&file.name).extension());
-                let real = path.canonicalize().map_err(Error::io(&file.name))?;
-                symlink(real, self.local.join(&name))?;
-                map.input_mut(index).move_to(self.brought.join(&name));
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the small local files of a batch, each run of neighbours as one file.
-    pub fn bundle_small_files(&self, run: &Run, batch: &mut Batch) -> Result<()> {
-        let is_small = |file: &InputFile| file.size < WORTH_A_TRIP && !file.location().is_remote();
-        let runs = batch.files.chunk_by_mut(|one, other| is_small(one) == is_small(other));
-        for (files, count) in runs.filter(|files| is_small(&files[0])).zip(0..) {
-            let name = format!("bundle-{}-{count}", batch.first);
-            let mut bundle = io::BufWriter::new(fs::File::create(self.local.join(&name))?);
-            run.storage
-                .read_each(files, &mut |_, bytes, _| Ok(io::copy(bytes, &mut bundle).map(drop)?))?;
-            io::Write::flush(&mut bundle)?;
-            files.iter_mut().for_each(|file| file.move_to(self.brought.join(&name)));
-        }
-        Ok(())
-    }
-
-    pub fn send(&self, run: &Run) -> Result<()> {
-        let is_needed = self.brought.is_remote() && !run.options.engine.dry_run;
-        let has_files = self.local.read_dir()?.count() > 0;
-        if is_needed && has_files { run.storage.upload(&self.local, &self.brought) } else { Ok(()) }
-    }
-}
-
-/// Where a task writes the parts of its partitions. An upload costs a JVM, so those for a remote
-/// folder are gathered on the task's machine and go in one.
-pub struct PartitionFolder<'a> {
-    target: &'a Location,
-    local: PathBuf,
-    _temporary: TempDir,
-}
-
-impl<'a> PartitionFolder<'a> {
-    pub fn new(target: &'a Location) -> Result<Self> {
-        let temporary = tempfile::tempdir()?;
-        let local = match target {
-            Location::Local(path) => path.clone(),
-            Location::Remote(uri) => temporary.path().join(&uri[folder_of(uri).len()..]),
-        };
-        Ok(Self { target, local, _temporary: temporary })
-    }
-
-    pub fn create(&self, partition: &str, name: &str) -> Result<fs::File> {
-        let folder = self.local.join(partition);
-        fs::create_dir_all(&folder)
-            .and_then(|()| fs::File::create(folder.join(name)))
-            .map_err(Error::writing)
-    }
-
-    pub fn send(&self, storage: &Storage) -> Result<()> {
-        if self.target.is_remote() && self.local.exists() {
-            storage.fs(&["-mkdir", "-p", &self.target.uri()])?;
-            storage.upload(&self.local, self.target)?;
-        }
-        Ok(())
-    }
-}
-
 pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
     let files = run.storage.fetch(output, "_rejects-", &run.landing)?;
     if let Location::Remote(uri) = output {
@@ -220,6 +126,9 @@ pub fn take_rejects(run: &Run, output: &Location) -> Result<Vec<PathBuf>> {
     }
     Ok(files)
 }
+
+/// A job's output folder, and the parts that its tasks have reported.
+pub type Output = (Location, Vec<Part>);
 
 /// The parts of the last jobs' output folders, together.
 pub fn gather(run: &Run, mut outputs: Vec<Output>) -> Result<Parts> {
@@ -251,13 +160,4 @@ pub fn bring_near(run: &Run, staged: String, output: &str) -> Result<String> {
     }
     let copy = beside_output(run, output)?.join(&run.script.timestamp).uri();
     run.storage.fs(&["-cp", &staged, &copy]).map(|_| copy)
-}
-
-/// The remote folder that holds a result's parts, which are uploaded if they are here.
-pub fn stage_parts(run: &Run, output: &str, manifest: &Manifest, parts: Parts) -> Result<Location> {
-    if let Parts::Remote(staged, _) = parts {
-        return bring_near(run, staged, output).map(Location::Remote);
-    }
-    let staged = beside_output(run, output)?.join(&run.script.timestamp);
-    run.storage.upload(&folder::assemble(run, &manifest.parts)?, &staged).map(|()| staged)
 }

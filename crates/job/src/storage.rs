@@ -6,103 +6,17 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use howdah_hadoop::framing::Split;
 use howdah_hadoop::installation::Hadoop;
-use howdah_hadoop::streaming::{escape_glob, split_uri};
-use howdah_record::{Error, Kind, Result, files::Exactly};
-use serde::{Deserialize, Serialize};
+use howdah_hadoop::uri::{escape_glob, split_uri};
+use howdah_record::{Error, Result};
 
+use crate::janitor;
+use crate::location::{InputFile, Location, changed};
 use crate::process::Helper;
 
 /// How many files one command is given, and how long their names may be, as its line has a limit.
 pub const FILES_A_COMMAND: usize = 2000;
 const BYTES_A_COMMAND: usize = 1 << 20;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Location {
-    Local(PathBuf),
-    Remote(String),
-}
-
-impl Location {
-    /// A plain path is always local, and so is a `file:` URI with no host.
-    pub fn parse(text: &str) -> Self {
-        let path = text.strip_prefix("file://").or(text.strip_prefix("file:"));
-        match path.filter(|path| path.starts_with('/')) {
-            None if text.contains("://") => Self::Remote(text.into()),
-            path => Self::Local(path.unwrap_or(text).into()),
-        }
-    }
-
-    pub fn is_remote(&self) -> bool {
-        matches!(self, Self::Remote(_))
-    }
-
-    pub fn join(&self, name: &str) -> Self {
-        match self {
-            Self::Local(path) => Self::Local(path.join(name)),
-            Self::Remote(uri) if uri.ends_with('/') => Self::Remote(format!("{uri}{name}")),
-            Self::Remote(uri) => Self::Remote(format!("{uri}/{name}")),
-        }
-    }
-
-    pub fn uri(&self) -> String {
-        match self {
-            Self::Local(path) => format!("file://{}", path.display()),
-            Self::Remote(uri) => uri.clone(),
-        }
-    }
-}
-
-/// It is kept small, as a job may have millions.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct InputFile {
-    /// As the user knows it.
-    pub name: String,
-    /// Where the engine reads it, unless the name says that. Neighbours that share a place lie
-    /// there one after another.
-    elsewhere: Option<Box<Location>>,
-    pub size: u64,
-    /// Since 1970. Unlike the stamp, this stays when a file is restored or a disk is mounted anew.
-    pub modified_ns: i64,
-    /// Changes when the file is written to or replaced.
-    pub stamp: u64,
-    /// `None` if one task reads it all.
-    pub split: Option<Box<Split>>,
-}
-
-impl InputFile {
-    pub fn new(name: String, location: Location, size: u64, stamp: u64) -> Self {
-        let elsewhere = (Location::parse(&name) != location).then(|| location.into());
-        Self { name, elsewhere, size, modified_ns: 0, stamp, split: None }
-    }
-
-    pub fn location(&self) -> Location {
-        self.elsewhere.as_deref().cloned().unwrap_or_else(|| Location::parse(&self.name))
-    }
-
-    /// For a remote file whose path has a colon: the innermost folder whose path has none.
-    pub fn nameable_folder(&self) -> Option<&str> {
-        let (authority, path) = split_uri(&self.name);
-        let colon =
-            path.find(':').filter(|_| authority.contains("://") && self.location().is_remote())?;
-        Some(&self.name[..=authority.len() + path[..colon].rfind('/')?])
-    }
-
-    pub fn move_to(&mut self, location: Location) {
-        self.elsewhere = Some(location.into());
-    }
-
-    /// So many of its stored bytes. If they run out sooner, it has changed.
-    pub fn exactly<R: Read>(&self, stored: R, len: u64) -> impl Read {
-        Exactly(stored.take(len), || changed(&self.name))
-    }
-}
-
-pub fn changed(name: &str) -> Error {
-    let error = Error::new(Kind::Io, "it has changed since the job listed it").in_file(name);
-    error.advise("run the job again once the file is complete")
-}
 
 /// Takes a file, its stored bytes, and its path if it has one of its own on this machine.
 type Visit<'a> = dyn FnMut(&InputFile, &mut dyn Read, Option<&Path>) -> Result<()> + 'a;
@@ -110,7 +24,7 @@ type Visit<'a> = dyn FnMut(&InputFile, &mut dyn Read, Option<&Path>) -> Result<(
 /// The places that one command can read, from the first file's on, and how many files lie there.
 fn first_run(files: &[InputFile]) -> (Vec<Location>, usize) {
     let (mut places, mut bytes, mut count) = (Vec::<Location>::new(), 0, 0);
-    for neighbours in files.chunk_by(|a, b| a.elsewhere.is_some() && a.elsewhere == b.elsewhere) {
+    for neighbours in files.chunk_by(InputFile::shares_place_with) {
         let place = neighbours[0].location();
         let has_room = places.len() < FILES_A_COMMAND && bytes < BYTES_A_COMMAND;
         let can_join = |first: &Location| first.is_remote() && place.is_remote() && has_room;
@@ -209,21 +123,18 @@ impl Storage {
         let local = match folder {
             Location::Local(path) => path.clone(),
             Location::Remote(uri) => {
-                let copies = tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep();
+                let copies = folder_for_copies(landing)?;
                 // A file that is still being uploaded has a name that ends otherwise.
                 self.start(&copies, &["-get", &format!("{uri}/{prefix}*[0-9]"), "."])?.output()?;
                 copies
             }
         };
-        let mut names = names_in(&local)?;
-        names.retain(|name| name.starts_with(prefix));
-        names.sort_by_key(|name| (name.len(), name.clone()));
-        Ok(names.iter().map(|name| local.join(name)).collect())
+        Ok(numbered_names(&local, prefix)?.iter().map(|name| local.join(name)).collect())
     }
 
     /// Copies a remote file or folder to a new place in `landing`.
     pub fn download(&self, source: &Location, landing: &Path) -> Result<PathBuf> {
-        let parent = tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep();
+        let parent = folder_for_copies(landing)?;
         self.start(&parent, &["-get", &source.uri(), "copy"])?.output().map(|_| parent.join("copy"))
     }
 
@@ -237,11 +148,7 @@ impl Storage {
                 crate::say(format!(
                     "copying {folder} to this machine, as Hadoop cannot open a path with a colon"
                 ));
-                let copy = tempfile::Builder::new()
-                    .prefix("fetched")
-                    .tempdir_in(landing)?
-                    .keep()
-                    .join("copy");
+                let copy = folder_for_copies(landing)?.join("copy");
                 // The usual local file system would trip over the names of its checksums.
                 let words = ["-Dfs.file.impl=org.apache.hadoop.fs.RawLocalFileSystem", "-cp"];
                 self.on_each(
@@ -258,6 +165,12 @@ impl Storage {
             file.move_to(Location::Local(copy));
         }
         Ok(())
+    }
+
+    /// Has the janitor remove a remote file or folder when the job ends.
+    pub fn remove_at_the_end(&self, location: &Location) -> Result<()> {
+        let remove = self.0.fs(&["-rm", "-r", "-f", "-skipTrash", &location.uri()])?;
+        janitor::defer([&janitor::typed(&remove)[..], b" >/dev/null"].concat())
     }
 
     /// Copies files of a local folder into a remote one, in this order.
@@ -293,6 +206,18 @@ pub fn path_below(folder: &str, uri: &str) -> String {
 
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
+}
+
+/// The names in a folder that start with `prefix`, in the order of the numbers after it.
+pub fn numbered_names(folder: &Path, prefix: &str) -> io::Result<Vec<String>> {
+    let mut names = names_in(folder)?;
+    names.retain(|name| name.starts_with(prefix));
+    names.sort_by_key(|name| (name.len(), name.clone()));
+    Ok(names)
+}
+
+fn folder_for_copies(landing: &Path) -> io::Result<PathBuf> {
+    Ok(tempfile::Builder::new().prefix("fetched").tempdir_in(landing)?.keep())
 }
 
 /// A file that is made by the first write, even of no bytes, since most tasks have no rejects
@@ -339,14 +264,6 @@ impl Write for &NewFile<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_uri_with_another_scheme_than_file_is_remote() {
-        for local in ["/a b", "file:/a b", "file:///a b"] {
-            assert_eq!(Location::parse(local), Location::Local("/a b".into()));
-        }
-        assert_eq!(Location::parse("hdfs:///").join("a"), Location::Remote("hdfs:///a".into()));
-    }
 
     #[test]
     fn neighbours_in_one_place_are_cut_by_their_sizes_which_must_add_up() {

@@ -2,27 +2,20 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use howdah_hadoop::installation::splits_bzip2;
-use howdah_record::codec::Codec;
-use howdah_record::files::{Only, Stored, is_named_as_archive, plain_text};
+use howdah_record::files::{Only, Stored};
 use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
 use howdah_tools::{Host, Scope, Setting, SideFile};
-use rayon::prelude::*;
 
 use crate::listing::Listing;
-use crate::run::find_side_file;
-use crate::{
-    Command, Grain, InputFile, Manifest, Options, Phase, Run, Storage, commands, earlier, guess,
-    load, plan, say, tables,
-};
+use crate::loaded::keep_new_files;
+use crate::phase::TABLES_STAGE;
+use crate::shipping::find_side_file;
+use crate::{Command, Grain, InputFile, Manifest, Options, Phase, Storage, commands, earlier, say};
 
 /// A longer head is read only if the shorter does not hold the first row.
 const HEAD_SIZES: [usize; 3] = [64 << 10, 4 << 20, 256 << 20];
-
-/// Asking costs a JVM.
-static SPLITS_BZIP2: LazyLock<bool> = LazyLock::new(splits_bzip2);
 
 #[derive(Default)]
 pub struct Survey {
@@ -54,7 +47,7 @@ impl Survey {
             let mut commands =
                 source.map.as_ref().map_or(Ok(Vec::new()), |text| parse(text, true))?;
             commands
-                .extend(options.tables.iter().map(|_| Command::Ours(vec![tables::STAGE.into()])));
+                .extend(options.tables.iter().map(|_| Command::Ours(vec![TABLES_STAGE.into()])));
             let mut map = empty_map(source.name, &commands, options);
             (map.provenance, map.next.input) =
                 (Provenance::among(listing.files.len()), listing.schema(storage)?);
@@ -62,7 +55,7 @@ impl Survey {
             let first = match (commands.first(), options.join) {
                 (Some(Command::Foreign(_)), _) => None,
                 (Some(Command::Ours(words)), _) => Some(words.clone()),
-                (None, Some((join, _))) => Some(plan::rows(Some(join))),
+                (None, Some((join, _))) => Some(commands::rows(Some(join))),
                 (None, None) => survey.group.clone(),
             };
             let own_only =
@@ -72,7 +65,7 @@ impl Survey {
             let (files, mut picker) = (Arc::make_mut(&mut listing.files), map.unpacker()?);
             files.retain(|file| picker.admits(&file.name, map.provenance));
             map.left_out = picker.account().findings;
-            loaded.filter(|_| grows).map(|it| load::keep_new_files(files, it)).transpose()?;
+            loaded.filter(|_| grows).map(|it| keep_new_files(files, &it.inputs)).transpose()?;
             if grows && files.is_empty() {
                 return Ok(survey);
             }
@@ -158,47 +151,4 @@ fn read_first_row(mut file: Input, runner: &mut Runner) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-/// Guesses where to cut each file that is larger than a split, if the engine can split it.
-pub fn find_splits(run: &Run, map: &mut Phase, split_size: u64, on_hadoop: bool) -> Result<()> {
-    if map.grain != Grain::Splits {
-        return Ok(());
-    }
-    // A dry run has not made a join's table, which the guess does not need.
-    let shipped = Some(&*run.shipped).filter(|_| !run.options.engine.dry_run);
-    let first_stage =
-        |shipped| map.stage(0, shipped).map(|it| it.expect("a foreign one gets whole files"));
-    let only = Only::new(&map.only)?;
-    let can_split = |file: &InputFile| match Codec::by_name(&file.name) {
-        _ if is_named_as_archive(&file.name) || !only.picks(&file.name) => false,
-        Codec::Plain => on_hadoop || !file.location().is_remote(),
-        // The ids of related tables need offsets, which a piece of a compressed file lacks.
-        codec => on_hadoop && codec == Codec::Bzip2 && run.options.tables.is_none(),
-    };
-    let try_file = |file: &InputFile| {
-        let (name, codec) = (&file.name, Codec::by_name(&file.name));
-        if codec == Codec::Bzip2 && !*SPLITS_BZIP2 {
-            return Ok(Err("before 3.3.5, Hadoop repeats or loses records of a split bzip2 file"));
-        }
-        match plain_text(run.storage.open(file)?, codec).map_err(Error::reading(name))? {
-            Some(text) => guess::guess(name, codec, text, first_stage(shipped)?),
-            None => Ok(Err("it is not what its name says")),
-        }
-    };
-    let is_large = |file: &InputFile| file.size > split_size && can_split(file);
-    let large = Vec::from_iter((0..map.inputs.len()).filter(|&index| is_large(&map.inputs[index])));
-    let guesses: Vec<_> = large.par_iter().map(|&index| try_file(&map.inputs[index])).collect();
-    for (index, guessed) in large.into_iter().zip(guesses) {
-        match guessed? {
-            Ok(split) => map.input_mut(index).split = Some(split.into()),
-            Err(reason) => keep_whole(map.input_mut(index), reason),
-        }
-    }
-    Ok(())
-}
-
-pub fn keep_whole(file: &mut InputFile, reason: &str) {
-    say(format!("{} is read whole, in one task: {reason}", file.name));
-    file.split = None;
 }

@@ -10,18 +10,16 @@ use std::path::Path;
 
 use howdah_ops::profile::{Profile, Report};
 use howdah_record::files::SCHEMA_FILE;
-use howdah_record::{Dialect, Error, Format, Result, Schema, columns, quote};
+use howdah_record::{Error, Result, columns, quote};
 use howdah_tables::records::{self, Choice};
 use howdah_tables::{Mapping, Tables, design};
 pub use report::{describe, tree};
 
-use crate::load::{Holding, Mode};
+use crate::destination::Mode;
+use crate::holding::Holding;
 use crate::options::TableSet;
 use crate::survey::Survey;
-use crate::{Command, Location, Plan, Run, Summary, parts, say};
-
-/// The driver's own stage, which the survey puts at the end of the map.
-pub const STAGE: &str = "tables";
+use crate::{Command, Location, Plan, Run, Summary, engine, part, say};
 
 pub fn prepare(
     run: &mut Run,
@@ -74,18 +72,6 @@ fn add_flag(commands: &mut [Command], flag: String) {
     }
 }
 
-/// Refuses a `--map` that is known to give something else than JSON.
-pub fn check_map(output: &Schema) -> Result<()> {
-    let is_jsonl = output.form.as_ref().is_some_and(|form| form.dialect == Dialect::Jsonl);
-    if is_jsonl || matches!(output.format, Format::Json | Format::Unknown) {
-        return Ok(());
-    }
-    Error::refusal(
-        "tables are made of JSON Lines",
-        "end --map with xml2json, or give its last tool --dialect jsonl",
-    )
-}
-
 /// That of `--schema`, or of the folder that is appended to.
 fn known_mapping(run: &Run, asked: &TableSet, holding: &Holding) -> Result<Option<Mapping>> {
     let read = |path: &Path, name: &str| {
@@ -109,12 +95,12 @@ fn known_mapping(run: &Run, asked: &TableSet, holding: &Holding) -> Result<Optio
 /// What the pass skips and warns of, the second will meet again.
 fn first_pass(run: &mut Run, survey: &Survey, choice: &Choice) -> Result<Mapping> {
     let mut plan = Plan::new(&run.options, survey, None)?;
-    (plan.maps[0].name, run.summary.is_quiet) = ("profile".into(), true);
-    run.ship_side_files(&plan.maps[0])?;
-    let parts = run.run_engine(&mut plan);
+    (plan.maps[0].name, plan.maps[0].is_quiet) = ("profile".into(), true);
+    plan.maps[0].ship_side_files(&run.shipped)?;
+    let parts = engine::run(run, &mut plan);
     survey.listings[0].check_unchanged(&run.storage)?;
     let mut profile = Profile::new(true, Report::Structure);
-    for part in parts::files(parts?.fetch(run)?) {
+    for part in part::files(parts?.fetch(run)?) {
         BufReader::new(File::open(&part)?)
             .split(b'\n')
             .try_for_each(|line| profile.merge(&line?))?;

@@ -4,11 +4,12 @@
 use std::io::{self, BufWriter, PipeReader, Read, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use howdah_record::files::Stored;
 use howdah_record::{
-    Account, Ending, Error, FileTally, Input, Kind, Output, Provenance, Result, Stop, quote,
+    Account, Chain, Ending, Error, FileTally, Input, Kind, Output, Provenance, Result, Stop, quote,
 };
 use howdah_tools::{Progress, Scope};
 

@@ -1,23 +1,26 @@
 //! Streams records out of any sequence of JSON values.
 
 mod inherit;
+mod wrappers;
 
 use std::ops::Range;
 
 use howdah_record::lines::first_line;
 use howdah_record::{
-    Ahead, BOM, Clash, Error, Fault, Finding, Kind, Lack, MAX_DEPTH, Output, Reader, Recovery,
-    Result, Resume, Route, Step, Stepped, quote,
+    Ahead, BOM, Clash, Error, Fault, Finding, Lack, Output, Reader, Recovery, Result, Resume,
+    Route, Step, Stepped,
 };
 use howdah_scan::{is_space, skip_space};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use wrappers::Wrapper;
 
-use crate::selection::{Role, member_reach};
+use crate::selection::Role;
 use crate::siblings::Siblings;
 use crate::survey::Survey;
 use crate::{
-    Heritage, Picker, Segment, Selection, constants, extent, prefix, raw, recover, text, vector,
+    Heritage, Picker, Record, RecordSink, Selection, constants, extent, mending, prefix, raw,
+    recover,
 };
 
 /// What starts each value in a text sequence of RFC 7464.
@@ -29,78 +32,6 @@ pub struct Liberties {
     pub allows_nan: bool,
     /// The name for the text before each line's object.
     pub prefix: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Record<'a> {
-    pub text: &'a [u8],
-    /// Where each node of the sink's [`Picker`] lies, if the fast path read the record.
-    pub picked: Option<&'a [Range<usize>]>,
-    /// The name of the innermost member round it that the selection does not spell.
-    pub key: Option<&'a [u8]>,
-}
-
-/// Takes records. A data error makes the record a bad one, so it must leave no trace.
-pub trait RecordSink {
-    fn picker(&self) -> Picker {
-        Picker::default()
-    }
-
-    fn start(&mut self, _out: &mut Output) -> Result<()> {
-        Ok(())
-    }
-
-    /// Keys are part of a split's context, so they are kept only if they are needed.
-    fn wants_keys(&self) -> bool {
-        false
-    }
-
-    fn name_file(&mut self, _path: Option<&str>) {}
-
-    fn record(&mut self, record: Record, out: &mut Output) -> Result<()>;
-
-    fn finish(&mut self, _out: &mut Output) -> Result<()> {
-        Ok(())
-    }
-
-    /// See [`Reader::needs`].
-    fn needs(&self) -> Option<&[String]> {
-        None
-    }
-
-    fn take_lacks(&mut self) -> Vec<Lack> {
-        Vec::new()
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        Vec::new()
-    }
-
-    fn clashes(&self) -> Vec<Clash> {
-        Vec::new()
-    }
-}
-
-/// An open object or array that is not part of a record.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Wrapper {
-    is_object: bool,
-    expects: Expects,
-    may_hold_records: bool,
-    /// Counted only where the path asks for an index, since splits must agree on it.
-    index: i64,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Expects {
-    FirstItem,
-    Item,
-    /// `leads` has a bit for each path of `--with` that the member's name goes on with.
-    Value {
-        is_on_path: bool,
-        leads: u64,
-    },
-    Comma,
 }
 
 pub struct JsonReader<S> {
@@ -150,18 +81,6 @@ impl<S: RecordSink> JsonReader<S> {
         if let Selection::Member(name) = &self.selection { Some(name) } else { None }
     }
 
-    /// Moves on to the comma after a value.
-    #[inline]
-    fn count_value(&mut self) {
-        if let Some(depth) = self.wrappers.len().checked_sub(1) {
-            let wrapper = &mut self.wrappers[depth];
-            wrapper.expects = Expects::Comma;
-            if let Some(Segment::Index(wanted)) = self.selection.segment(depth) {
-                wrapper.index += i64::from(wrapper.index <= *wanted);
-            }
-        }
-    }
-
     #[inline]
     fn value(&mut self, bytes: &[u8], is_on_path: bool, ahead: Ahead, out: &mut Output) -> Stepped {
         let depth = self.wrappers.len();
@@ -187,7 +106,7 @@ impl<S: RecordSink> JsonReader<S> {
             Err(fault)
                 if self.liberties.allows_nan && constants::len(&bytes[fault.at..]).is_some() =>
             {
-                let mended = constants::as_strings(bytes, ahead)?;
+                let mended = mending::as_strings(bytes, ahead)?;
                 return mended
                     .map_or(Ok(Step::More), |(text, len)| self.take(&text, len, false, out));
             }
@@ -260,142 +179,6 @@ impl<S: RecordSink> JsonReader<S> {
         };
         Err(Fault::in_record(len)(error))
     }
-
-    fn enter(&mut self, bytes: &[u8], may_hold_records: bool) -> Stepped {
-        if self.wrappers.len() == MAX_DEPTH {
-            return Err(Error::too_deep().into());
-        }
-        self.count_value();
-        let is_object = bytes[0] == b'{';
-        if self.member().is_some() {
-            self.siblings.enter(bytes);
-        }
-        self.survey.has_wrappers = true;
-        self.survey.has_listed_objects |= self.member().is_some()
-            && is_object
-            && self.wrappers.last().is_some_and(|parent| !parent.is_object);
-        self.wrappers.push(Wrapper {
-            is_object,
-            expects: Expects::FirstItem,
-            may_hold_records,
-            index: 0,
-        });
-        Ok(Step::Pass(1))
-    }
-
-    /// Validates a value that holds no records, a piece at a time if it is large.
-    fn ignore(&mut self, bytes: &[u8], ahead: Ahead) -> Stepped {
-        self.survey.has_wrappers = true;
-        let len = if matches!(bytes[0], b'{' | b'[') {
-            let may_skip =
-                self.route == Route::Vector && self.wrappers.len() + vector::DEPTH <= MAX_DEPTH;
-            match may_skip.then(|| vector::skip(bytes, 0)).flatten() {
-                Some(len) => len,
-                None => return self.enter(bytes, false),
-            }
-        } else if let Some(len) = constants::len(bytes).filter(|_| self.liberties.allows_nan) {
-            len
-        } else {
-            let Some(len) = extent::value_len(bytes, ahead)? else { return Ok(Step::More) };
-            len
-        };
-        self.count_value();
-        Ok(Step::Pass(len))
-    }
-
-    fn member_name(&mut self, bytes: &[u8], ahead: Ahead) -> Stepped {
-        if bytes[0] != b'"' {
-            return Err(unexpected(bytes, 0, "a member's name"));
-        }
-        let len = extent::value_len(bytes, ahead)
-            .map_err(|fault| Fault::new(fault.error, fault.at, Recovery::Lost))?;
-        let Some(len) = len else { return Ok(Step::More) };
-        let colon = skip_space(bytes, len);
-        match bytes.get(colon) {
-            Some(b':') => {}
-            Some(_) => return Err(unexpected(bytes, colon, "a colon")),
-            None => return Ok(Step::More),
-        }
-        let name = text::decode(raw::string_body(&bytes[..len]).unwrap_or_default());
-        let depth = self.wrappers.len() - 1;
-        let leads = if self.heritage.is_empty() { 0 } else { self.leads(&name) };
-        let wrapper = &mut self.wrappers[depth];
-        let is_on_path = match (&self.selection, self.selection.segment(depth)) {
-            (Selection::Member(member), _) if name == member.as_bytes() => {
-                // A task that was handed the wrapper's start by another never looked for this.
-                let kind = if self.is_mid_file { Kind::Cut } else { Kind::Data };
-                let problem = format!(
-                    "an object has the member {} only after its first {} bytes, too late \
-                     to take it as a record; say where the records are with --records",
-                    quote(member),
-                    member_reach(depth)
-                );
-                return Err(Error::new(kind, problem).into());
-            }
-            (_, Some(Segment::Name(wanted))) => name == wanted.as_bytes(),
-            _ => true,
-        };
-        if wrapper.may_hold_records {
-            self.survey.note_name(&name);
-            let is_spelt = matches!(self.selection.segment(depth), Some(Segment::Name(_)));
-            self.keys
-                .iter_mut()
-                .filter(|_| !is_spelt)
-                .for_each(|keys| keys.push((depth, name.to_vec())));
-        }
-        wrapper.expects =
-            Expects::Value { is_on_path: is_on_path && wrapper.may_hold_records, leads };
-        Ok(Step::Pass(colon + 1))
-    }
-
-    fn inside(
-        &mut self,
-        wrapper: Wrapper,
-        bytes: &[u8],
-        ahead: Ahead,
-        out: &mut Output,
-    ) -> Stepped {
-        let depth = self.wrappers.len() - 1;
-        let closer = if wrapper.is_object { b'}' } else { b']' };
-        if let (Some(keys), Expects::Comma) = (&mut self.keys, wrapper.expects) {
-            keys.pop_if(|(own, _)| *own == depth);
-        }
-        match wrapper.expects {
-            Expects::FirstItem | Expects::Comma if bytes[0] == closer => {
-                let is_list =
-                    !wrapper.is_object || self.selection.segment(depth) == Some(&Segment::Wildcard);
-                self.survey.has_empty_list |=
-                    wrapper.expects == Expects::FirstItem && is_list && wrapper.may_hold_records;
-                self.wrappers.pop();
-                self.heritage.leave(depth)?;
-                if self.member().is_some() {
-                    self.siblings.leave();
-                }
-                Ok(Step::Pass(1))
-            }
-            Expects::Comma if bytes[0] == b',' => {
-                self.wrappers[depth].expects = Expects::Item;
-                Ok(Step::Pass(1))
-            }
-            Expects::Comma => {
-                Err(unexpected(bytes, 0, &format!("a comma or {}", char::from(closer))))
-            }
-            Expects::Value { is_on_path, .. } => self.value(bytes, is_on_path, ahead, out),
-            _ if wrapper.is_object => self.member_name(bytes, ahead),
-            _ => {
-                let is_other = matches!(self.selection.segment(depth), Some(Segment::Index(wanted)) if *wanted != wrapper.index);
-                self.value(bytes, wrapper.may_hold_records && !is_other, ahead, out)
-            }
-        }
-    }
-}
-
-fn unexpected(bytes: &[u8], at: usize, expected: &str) -> Box<Fault> {
-    let problem = format!(
-        "invalid JSON between records: expected {expected}, found {}",
-        quote(&bytes[at..=at])
-    );
-    Fault::new(Error::data(problem), at, Recovery::Lost)
 }
 
 impl<S: RecordSink> Reader for JsonReader<S> {

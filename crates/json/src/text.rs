@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use howdah_record::tsv;
+use howdah_record::{Cell, tsv};
 use howdah_scan::{Block, WIDTH, copy_until, is_space};
 
-use crate::{raw, vector};
+use crate::vector;
 
 /// Passes each run of plain bytes, and each escape's UTF-16 unit or character, to `part`.
 #[inline]
@@ -69,13 +69,23 @@ fn unescaped(body: &[u8]) -> Vec<u8> {
 pub fn of(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     match value.first()? {
         b'n' => None,
-        b'"' => raw::string_body(value).map(decode),
+        b'"' => value.get(1..value.len() - 1).map(decode),
         b'{' | b'[' => {
             let mut json = Vec::with_capacity(value.len());
             write_compact(value, &mut json);
             Some(Cow::Owned(json))
         }
         _ => Some(Cow::Borrowed(value)),
+    }
+}
+
+/// A cell as text, or `None` for null.
+#[inline(always)]
+pub fn of_cell(cell: Cell<'_>) -> Option<Cow<'_, [u8]>> {
+    match cell {
+        Cell::Null => None,
+        Cell::Text(text) => Some(text.into()),
+        Cell::Json(value) => of(value),
     }
 }
 

@@ -14,14 +14,16 @@
 mod best;
 mod grouper;
 mod merger;
+mod outflow;
 mod rank;
 mod state;
 mod table;
 
 pub use grouper::Grouper;
-use howdah_record::{Error, Locator, Output, Result, Row, columns, list, quote};
+use howdah_record::{Error, Result, Row, columns, list, quote};
 use howdah_scan::{Span, SpanBuf};
 pub use merger::Merger;
+pub use outflow::Circumstances;
 pub use rank::{RankMerger, Ranker, Ranking};
 
 /// The key of the one group, when there are no group columns.
@@ -59,7 +61,7 @@ struct Plan {
 impl Request {
     /// The fields of a partial row that decide which reducer must get it.
     pub fn key_fields(&self) -> usize {
-        list::items(&self.groups).count().max(1)
+        key_fields(&self.groups)
     }
 
     /// With `is_merging` the input's columns are only a source of names.
@@ -113,13 +115,9 @@ impl Plan {
     }
 }
 
-/// A reducer sees all the rows of a group only if the columns that chose it are among the group's.
-fn check_partitions(groups: &[usize], partition_fields: usize) -> Result<()> {
-    if (0..partition_fields).all(|column| groups.contains(&column)) {
-        return Ok(());
-    }
-    let advice = "use --partial in the mapper and --merge here, or -numReduceTasks 1";
-    Error::refusal("several reducers would each get a part of a group", advice)
+/// With no group columns, the one group still has a key.
+fn key_fields(groups: &[String]) -> usize {
+    list::items(groups).count().max(1)
 }
 
 fn foreign_row(row: &[u8]) -> Error {
@@ -142,24 +140,4 @@ fn group_of<'a>(row: &Row<'a>, columns: &[usize], room: &'a mut SpanBuf) -> Span
         room.push(row.cell(column));
     }
     room.span()
-}
-
-/// Passes partial rows on to a shuffle.
-fn pass_on(lines: &[u8], out: &mut Output) -> Result<()> {
-    out.bytes.extend_from_slice(lines);
-    out.flush_if_full()
-}
-
-/// Shows `take` each of some whole lines, with its first `reach` cells located.
-#[inline]
-fn each_row(
-    mut lines: &[u8],
-    reach: usize,
-    mut take: impl FnMut(&Row) -> Result<()>,
-) -> Result<()> {
-    let mut locator = Locator::default();
-    while let Some(len) = locator.first(lines, reach, |row| take(row).map(|()| row.line.len())) {
-        lines = &lines[len? + 1..];
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Joins and aggregates over TSV rows, within a memory budget, and profiles of JSON records.
 
 mod arena;
+mod batch;
 pub mod group;
 pub mod join;
 mod key_table;

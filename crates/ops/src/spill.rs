@@ -7,12 +7,10 @@ use bstr::ByteSlice;
 use howdah_record::{Error, Result};
 use howdah_scan::Span;
 
+use crate::batch::{Batch, Visit};
 use crate::sort::{MOST_RUNS, Merge};
 
 const BUFFER: usize = 64 << 10;
-
-/// Takes some whole lines, each with its line break.
-pub type Visit<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
 fn spill_failed(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
@@ -141,34 +139,5 @@ fn merge(mut runs: Vec<LineFile>, key_fields: usize, visit: &mut Visit) -> Resul
         batch.push(line.part(0, line.len() - 1))?;
         merge.advance().map_err(spill_failed)?;
     }
-    batch.finish()
-}
-
-/// Gathers lines, and passes many on at once.
-pub struct Batch<'a, 'v> {
-    pub lines: Vec<u8>,
-    visit: &'a mut Visit<'v>,
-}
-
-impl<'a, 'v> Batch<'a, 'v> {
-    pub fn new(visit: &'a mut Visit<'v>) -> Self {
-        Self { lines: Vec::new(), visit }
-    }
-
-    /// For a line without its line break.
-    #[inline(always)]
-    pub fn push(&mut self, line: Span) -> Result<()> {
-        line.append_to(&mut self.lines);
-        self.end_line()
-    }
-
-    #[inline(always)]
-    pub fn end_line(&mut self) -> Result<()> {
-        self.lines.push(b'\n');
-        if self.lines.len() < BUFFER { Ok(()) } else { self.finish() }
-    }
-
-    pub fn finish(&mut self) -> Result<()> {
-        (self.visit)(&self.lines).map(|()| self.lines.clear())
-    }
+    batch.flush()
 }

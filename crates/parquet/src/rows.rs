@@ -1,7 +1,6 @@
 //! The binary form of rows. Each cell is a mark, and then a value or the cells of a list. A string
 //! is its length in four bytes and then its text, and any other value is its [`Scalar::code`].
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use howdah_json::{raw, text};
@@ -37,11 +36,7 @@ impl TypedRows {
 
 #[inline(always)]
 fn write_scalar(scalar: Scalar, cell: Cell, bytes: &mut Vec<u8>) -> Result<()> {
-    let text = match cell {
-        Cell::Null => None,
-        Cell::Text(text) => Some(Cow::Borrowed(text)),
-        Cell::Json(value) => text::of(value),
-    };
+    let text = text::of_cell(cell);
     match &text {
         Some(text) if scalar == Scalar::String => {
             let len =

@@ -3,6 +3,7 @@
 //! A member's name is only ever text. Nothing here makes a path of it.
 
 mod names;
+mod open;
 mod packing;
 mod pattern;
 mod tar;
@@ -13,10 +14,11 @@ use std::path::Path;
 
 use names::has_familiar_ending;
 pub use names::{
-    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, Only, REJECTS_FILE,
-    REJECTS_SUFFIX, SCHEMA_FILE, STATEMENTS_FILE, TEMPORARY_PREFIX, is_hidden, is_marker,
-    is_named_as_archive, is_named_as_packed,
+    COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, NULL_PARTITION, Only,
+    REJECTS_FILE, REJECTS_SUFFIX, SCHEMA_FILE, STATEMENTS_FILE, SUCCESS_FILE, TEMPORARY_PREFIX,
+    is_hidden, is_marker, is_named_as_archive, is_named_as_packed,
 };
+pub use open::open;
 pub use packing::{Packing, peek, plain_text};
 pub use pattern::{Fate, Pattern};
 

@@ -34,9 +34,9 @@ mod window;
 
 pub use error::{Error, Kind, Place, Position, Result, check_utf8, one_line, quote};
 pub use finding::{Finding, Lack, LeftOut, Severity};
-pub use input::{Context, Ending, Feed, Input, Provenance, Slice, Start, open};
+pub use input::{Context, Ending, Feed, Input, Provenance, Slice, Start};
 pub use matching::{Held, Matching};
-pub use output::{Cell, Encoder, Mark, Output, RowWriter};
+pub use output::{Cell, Chain, Encoder, Mark, Output, RowWriter};
 pub use pump::{Pump, Rules, SMALL_FILE, Stop};
 pub use reader::{Ahead, Fault, Reader, Recovery, Resume, Route, Step, Stepped};
 pub use row::{Locator, Row};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use howdah_scan::Span;
 
 use crate::source::Origin;
-use crate::{Error, Kind, Result, Runner, check_utf8, tsv};
+use crate::{Account, Error, Kind, Result, Severity, check_utf8, tsv};
 
 /// How much is gathered before it is passed on.
 const BATCH_BYTES: usize = 128 << 10;
@@ -49,9 +49,29 @@ pub trait Encoder {
     fn finish(&mut self, file: &mut dyn Write) -> Result<()>;
 }
 
+/// A stage at work, with all those after it. An [`Output`] may lead to one.
+pub trait Chain {
+    /// Reads some more of the output. `origins` say which record each stretch of it comes from.
+    fn take(&mut self, bytes: &[u8], origins: &mut Vec<(u64, Origin)>) -> Result<()>;
+
+    /// The dotted names of all that it will look at, if that is less than everything.
+    fn needs(&self) -> Option<&[String]>;
+
+    fn name_file(&mut self, path: Option<&str>);
+
+    /// Asks each stage what the input that has just ended lacked.
+    fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()>;
+
+    /// How many records the stages have skipped.
+    fn skipped(&mut self) -> u64;
+
+    /// Ends the stages, and gives their accounts.
+    fn finish(&mut self) -> Result<Vec<Account>>;
+}
+
 enum Sink<'a> {
     Bytes(Box<dyn Write + 'a>),
-    Stage(Box<Runner<'a>>),
+    Stage(Box<dyn Chain + 'a>),
 }
 
 pub struct Output<'a> {
@@ -105,7 +125,7 @@ impl<'a> Output<'a> {
         Self::new(io::sink())
     }
 
-    pub fn into_stage(next: Runner<'a>) -> Self {
+    pub fn into_stage(next: impl Chain + 'a) -> Self {
         Self::with_sink(Sink::Stage(Box::new(next)))
     }
 
@@ -272,8 +292,8 @@ impl<'a> Output<'a> {
     }
 
     #[inline]
-    pub(crate) fn next_stage(&mut self) -> Option<&mut Runner<'a>> {
-        if let Sink::Stage(next) = &mut self.sink { Some(next) } else { None }
+    pub(crate) fn next_stage(&mut self) -> Option<&mut (dyn Chain + 'a)> {
+        if let Sink::Stage(next) = &mut self.sink { Some(&mut **next) } else { None }
     }
 
     /// Says which record the next output comes from.

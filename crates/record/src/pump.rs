@@ -126,7 +126,7 @@ impl Pump<'_> {
         self.encoding = source.window.encoding();
         ran?;
         let ending = source.window.feed.ending();
-        let context = source.context(reader);
+        let context = source.context(|| reader.state());
         let continues = context.is_some() && (guess.is_none() || context == guess);
         let complete = match ending {
             Ending::Split if continues => false,

@@ -4,8 +4,8 @@
 use crate::source::{Origin, Source};
 use crate::verdict::Account;
 use crate::{
-    Ending, Error, FileTally, Finding, Input, Lack, Output, Pump, Reader, Result, Severity, Start,
-    Stop,
+    Chain, Ending, Error, FileTally, Finding, Input, Lack, Output, Pump, Reader, Result, Severity,
+    Start, Stop,
 };
 
 /// A reader of any format. The pump's loop is still compiled for each, so records cost no
@@ -85,77 +85,18 @@ impl<'a> Runner<'a> {
 
     /// The records that this stage has taken and skipped, and those that later ones have skipped.
     fn counts(&mut self) -> [u64; 3] {
-        let [_, next, after] = self.out.next_stage().map_or([0; 3], Self::counts);
-        [self.pump.tally.good, self.pump.tally.skipped, next + after]
-    }
-
-    /// A stage that skips bad records needs them whole, for its rejects.
-    pub(crate) fn needs(&self) -> Option<&[String]> {
-        self.reader.needs().filter(|_| !self.pump.rules.tolerance.skips_bad())
+        [
+            self.pump.tally.good,
+            self.pump.tally.skipped,
+            self.out.next_stage().map_or(0, Chain::skipped),
+        ]
     }
 
     /// Each input is flushed at its end, so the later stages never hold records of two.
     fn name_file_onward(&mut self, path: Option<&str>) {
         if let Some(next) = self.out.next_stage() {
-            next.reader.name_file(path);
-            next.name_file_onward(path);
+            next.name_file(path);
         }
-    }
-
-    /// Asks this stage, and those after it, what the input that has just ended lacked.
-    pub fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()> {
-        for Lack { subject, problem } in self.reader.take_lacks() {
-            let error = problem.map(|problem| Error::data(problem).in_file(file));
-            if severity != Severity::Fail {
-                let message = error.map(|error| error.to_string()).unwrap_or_default();
-                self.lacks.push(Finding {
-                    subject: format!("{file}: {subject}"),
-                    message,
-                    severity,
-                });
-            } else if let Some(error) = error {
-                return Err(error.in_tool(self.tool));
-            }
-        }
-        self.out.next_stage().map_or(Ok(()), |next| next.judge_file(file, severity))
-    }
-
-    pub(crate) fn take(&mut self, bytes: &[u8], origins: &mut Vec<(u64, Origin)>) -> Result<()> {
-        let mut take = || {
-            if self.pushed.is_none() {
-                self.reader.open(None, &mut self.out)?;
-            }
-            let source = self.pushed.get_or_insert_with(Source::pushed);
-            source.push(bytes, origins);
-            if source.window.pending().len() >= self.awaited_bytes {
-                self.reader.advance(&mut self.pump, source, &mut self.out)?;
-                self.awaited_bytes = 2 * source.window.pending().len();
-            }
-            Result::Ok(())
-        };
-        take().map_err(|error| error.in_tool(self.tool))
-    }
-
-    /// Ends this stage and those after it, and gives their accounts.
-    pub fn finish(&mut self) -> Result<Vec<Account>> {
-        let mut finish = || {
-            if let Some(source) = &mut self.pushed {
-                source.window.close();
-                self.reader.advance(&mut self.pump, source, &mut self.out)?;
-            }
-            let origin = Origin::all_of(&format!("the output of {}", self.tool));
-            self.out.attribute(origin.clone());
-            self.name_file_onward(None);
-            self.reader.finish(&mut self.out)?;
-            self.pump.reject_rows(&origin, &mut self.out)?;
-            if let Some(rejects) = &mut self.pump.rejects {
-                rejects.flush().map_err(Error::io("cannot write the rejects"))?;
-            }
-            self.out.finish()
-        };
-        finish().map_err(|error| error.in_tool(self.tool))?;
-        let later = self.out.next_stage().map_or(Ok(Vec::new()), Self::finish)?;
-        Ok([self.account()].into_iter().chain(later).collect())
     }
 
     /// How this stage has fared so far.
@@ -176,5 +117,76 @@ impl<'a> Runner<'a> {
             matching: self.reader.matching(),
             inputs: Vec::new(),
         }
+    }
+}
+
+impl Chain for Runner<'_> {
+    fn take(&mut self, bytes: &[u8], origins: &mut Vec<(u64, Origin)>) -> Result<()> {
+        let mut take = || {
+            if self.pushed.is_none() {
+                self.reader.open(None, &mut self.out)?;
+            }
+            let source = self.pushed.get_or_insert_with(Source::pushed);
+            source.push(bytes, origins);
+            if source.window.pending().len() >= self.awaited_bytes {
+                self.reader.advance(&mut self.pump, source, &mut self.out)?;
+                self.awaited_bytes = 2 * source.window.pending().len();
+            }
+            Result::Ok(())
+        };
+        take().map_err(|error| error.in_tool(self.tool))
+    }
+
+    /// A stage that skips bad records needs them whole, for its rejects.
+    fn needs(&self) -> Option<&[String]> {
+        self.reader.needs().filter(|_| !self.pump.rules.tolerance.skips_bad())
+    }
+
+    fn judge_file(&mut self, file: &str, severity: Severity) -> Result<()> {
+        for Lack { subject, problem } in self.reader.take_lacks() {
+            let error = problem.map(|problem| Error::data(problem).in_file(file));
+            if severity != Severity::Fail {
+                let message = error.map(|error| error.to_string()).unwrap_or_default();
+                self.lacks.push(Finding {
+                    subject: format!("{file}: {subject}"),
+                    message,
+                    severity,
+                });
+            } else if let Some(error) = error {
+                return Err(error.in_tool(self.tool));
+            }
+        }
+        self.out.next_stage().map_or(Ok(()), |next| next.judge_file(file, severity))
+    }
+
+    fn finish(&mut self) -> Result<Vec<Account>> {
+        let mut finish = || {
+            if let Some(source) = &mut self.pushed {
+                source.window.close();
+                self.reader.advance(&mut self.pump, source, &mut self.out)?;
+            }
+            let origin = Origin::all_of(&format!("the output of {}", self.tool));
+            self.out.attribute(origin.clone());
+            self.name_file_onward(None);
+            self.reader.finish(&mut self.out)?;
+            self.pump.reject_rows(&origin, &mut self.out)?;
+            if let Some(rejects) = &mut self.pump.rejects {
+                rejects.flush().map_err(Error::io("cannot write the rejects"))?;
+            }
+            self.out.finish()
+        };
+        finish().map_err(|error| error.in_tool(self.tool))?;
+        let later = self.out.next_stage().map_or(Ok(Vec::new()), Chain::finish)?;
+        Ok([self.account()].into_iter().chain(later).collect())
+    }
+
+    fn name_file(&mut self, path: Option<&str>) {
+        self.reader.name_file(path);
+        self.name_file_onward(path);
+    }
+
+    fn skipped(&mut self) -> u64 {
+        let [_, own, later] = self.counts();
+        own + later
     }
 }

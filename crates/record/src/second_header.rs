@@ -66,6 +66,30 @@ fn judge<C: AsRef<[u8]>>(
     Ok(())
 }
 
+/// Turns most rows away by the length of their first cell alone.
+pub struct Sieve {
+    names: Vec<String>,
+    /// A bit for the length of each name. Bit 63 is for any longer one.
+    lengths: u64,
+}
+
+impl Sieve {
+    pub fn new(names: &[String]) -> Self {
+        Self {
+            names: names.into(),
+            lengths: names.iter().fold(0, |all, name| all | 1 << name.len().min(63)),
+        }
+    }
+
+    /// [`may_start_with`], for a cell that starts with neither a space nor a byte order mark, and
+    /// has no control character.
+    #[inline(always)]
+    pub fn passes(&self, cell: &[u8]) -> bool {
+        (self.lengths >> cell.len().min(63) & 1 == 1 || cell.ends_with(b" "))
+            && may_start_with(cell, &self.names)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

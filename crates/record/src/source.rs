@@ -4,8 +4,10 @@ use std::io;
 use std::num::NonZeroU64;
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::window::Window;
-use crate::{Context, Ending, Error, Feed, Position, Reader, Result, Slice, Start};
+use crate::{Context, Ending, Error, Feed, Position, Result, Slice, Start};
 
 /// The place in a file of a record, or of the record from which an earlier stage made it.
 /// Each record of a chain of stages has one, so it is small.
@@ -143,10 +145,10 @@ impl<'a> Source<'a> {
 
     /// What a task that starts here would need, if one could. In an encoding that is not
     /// ASCII-compatible, such as ISO-2022-JP, the decoder has a state that no context holds.
-    pub fn context(&self, reader: &(impl Reader + ?Sized)) -> Option<Context> {
+    pub fn context(&self, state: impl FnOnce() -> Value) -> Option<Context> {
         let encoding = self.window.encoding();
         (self.window.pending().is_empty() && encoding.is_ascii_compatible())
-            .then(|| Context { encoding: encoding.name().into(), state: reader.state() })
+            .then(|| Context { encoding: encoding.name().into(), state: state() })
     }
 
     pub fn cut(&mut self, between_records: bool) -> Error {

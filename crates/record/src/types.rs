@@ -49,20 +49,13 @@ impl Scalar {
     pub fn code(self, text: &[u8]) -> Option<i128> {
         let text = text.trim_ascii();
         match self {
-            Self::Boolean if matches!(text, b"true" | b"false") => Some((text.len() == 4).into()),
             Self::String => None,
             Self::Int => quantity(text)?.whole_at(0).filter(|&whole| i64::try_from(whole).is_ok()),
             Self::Decimal(precision, scale) => quantity(text)?
                 .whole_at(scale.into())
                 .filter(|it| it.unsigned_abs() < 10_u128.pow(precision.into())),
             Self::Double => double(text).map(|double| double.to_bits().cast_signed().into()),
-            Self::Boolean => {
-                let is = |word: &str| text.eq_ignore_ascii_case(word.as_bytes());
-                [is("false") || is("0"), is("true") || is("1")]
-                    .iter()
-                    .position(|&is| is)
-                    .map(|it| it as i128)
-            }
+            Self::Boolean => boolean(text).map(i128::from),
             Self::Date => time::instant(text)
                 .filter(|_| text.len() == 10)
                 .map(|it| it.div_euclid(NANOSECONDS_A_DAY)),
@@ -78,6 +71,17 @@ impl Scalar {
     #[cold]
     pub fn misfit(self, text: &[u8]) -> Error {
         Error::data(format!("{} does not fit the type {self}", quote(text)))
+    }
+}
+
+/// The words in any letter case, and the digits that XML Schema allows for them.
+#[inline]
+pub fn boolean(text: &[u8]) -> Option<bool> {
+    match text {
+        b"true" | b"1" => Some(true),
+        b"false" | b"0" => Some(false),
+        _ if text.eq_ignore_ascii_case(b"true") => Some(true),
+        _ => text.eq_ignore_ascii_case(b"false").then_some(false),
     }
 }
 

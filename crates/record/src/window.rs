@@ -1,15 +1,14 @@
 //! The part of an input that is in memory, as UTF-8, and its place in the file.
 
-use std::io::{self, Read};
+mod recoder;
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8};
+use recoder::{Recoder, read_some};
 
 use crate::{Error, Feed, Result};
 
 /// Small enough to stay in the CPU's cache between being read and being parsed.
 const USUAL_SIZE: usize = 256 << 10;
-/// Stands for bytes that did not decode. It is never valid UTF-8, so it spoils just its record.
-const UNDECODED: u8 = 0xFF;
 
 pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
     let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
@@ -193,88 +192,8 @@ impl<'a> Window<'a> {
             self.buffer.resize(self.buffer.len().max(raw.len()), 0);
             self.buffer[..raw.len()].copy_from_slice(&raw);
         } else {
-            let decoder = encoding.new_decoder_without_bom_handling();
-            self.recoder = Some(Recoder {
-                decoder,
-                raw,
-                used: 0,
-                stride: 256,
-                undecoded: Vec::new(),
-                finished: false,
-            });
+            self.recoder = Some(Recoder::new(encoding, raw));
         }
         Ok(())
-    }
-}
-
-/// Unlike `encoding_rs_io`, this does not turn bad bytes into valid text.
-struct Recoder {
-    decoder: Decoder,
-    raw: Vec<u8>,
-    used: usize,
-    /// How much to decode at once. It starts small, as the next document may change the encoding
-    /// again, and all that was decoded past it must then be undone.
-    stride: usize,
-    /// The byte that each of the last few [`UNDECODED`] stands for, in a single-byte encoding.
-    undecoded: Vec<u8>,
-    finished: bool,
-}
-
-impl Recoder {
-    /// Space for any one character and [`UNDECODED`].
-    const ROOM: usize = 16;
-
-    /// The bytes from which `pending`, the end of what has been decoded, came, and all after them.
-    fn undo(&self, pending: &[u8]) -> Vec<u8> {
-        let count = memchr::memchr_iter(UNDECODED, pending).count();
-        let mut undecoded = self.undecoded[self.undecoded.len() - count..].iter();
-        let mut raw = Vec::new();
-        for text in pending.split(|&byte| byte == UNDECODED) {
-            raw.extend_from_slice(
-                &self.decoder.encoding().encode(&String::from_utf8_lossy(text)).0,
-            );
-            raw.extend(undecoded.next());
-        }
-        raw.extend_from_slice(&self.raw[self.used..]);
-        raw
-    }
-
-    fn read(&mut self, feed: &mut impl Read, room: &mut [u8]) -> io::Result<usize> {
-        while !self.finished {
-            if self.used == self.raw.len() {
-                self.raw.resize(USUAL_SIZE / 2, 0);
-                let len = read_some(feed, &mut self.raw)?;
-                self.raw.truncate(len);
-                self.used = 0;
-            }
-            let last = self.raw.is_empty();
-            let limit = (room.len() - 1).min(self.stride);
-            self.stride = self.stride.saturating_mul(2);
-            let (result, read, written) = self.decoder.decode_to_utf8_without_replacement(
-                &self.raw[self.used..],
-                &mut room[..limit],
-                last,
-            );
-            self.used += read;
-            self.finished = last && result == DecoderResult::InputEmpty;
-            if let DecoderResult::Malformed(..) = result {
-                room[written] = UNDECODED;
-                self.undecoded.push(self.raw[..self.used].last().copied().unwrap_or(UNDECODED));
-                return Ok(written + 1);
-            }
-            if written > 0 {
-                return Ok(written);
-            }
-        }
-        Ok(0)
-    }
-}
-
-fn read_some(feed: &mut impl Read, room: &mut [u8]) -> io::Result<usize> {
-    loop {
-        match feed.read(room) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
     }
 }

@@ -68,11 +68,6 @@ impl Block {
         Self(self.0 - u8x16::splat(low)).at_most(high - low)
     }
 
-    #[inline(always)]
-    pub fn is_letter(self) -> Hits {
-        Self(self.0 | u8x16::splat(0x20)).between(b'a', b'z')
-    }
-
     /// Only the top bit of a hit counts, so this needs no comparison.
     #[inline(always)]
     pub fn is_not_ascii(self) -> Hits {

@@ -1,10 +1,12 @@
 //! From a record to its rows, each framed with the folder of its table.
 
-use foldhash::HashMap;
+mod ids;
+
 use howdah_json::{Cursor, Previous, Record, RecordSink, raw};
 use howdah_parquet::TypedRows;
 use howdah_record::{Cell, Error, Finding, Output, Result, RowWriter, Severity, quote};
 use howdah_write::{begin_partitioned, end_partitioned};
+use ids::Ids;
 
 use crate::Tables;
 use crate::mapping::path_text;
@@ -30,61 +32,6 @@ struct Writer {
     own: usize,
 }
 
-/// A record's id is a hash of its file, and its offset there. No task needs another's to know that.
-#[derive(Default)]
-struct Ids {
-    /// Which of the folder's loads this is, as two nights' files may have been given one name.
-    run: u32,
-    file: Option<String>,
-    /// How often each name has come, as an archive may hold one twice.
-    names: HashMap<u64, u64>,
-    /// The file's hash, and then the rest of the current record's id.
-    text: Vec<u8>,
-    /// The last offset, and how many records came from there before the current one.
-    last: Option<(u64, u64)>,
-}
-
-const HASH_DIGITS: usize = 16;
-
-impl Ids {
-    fn name_file(&mut self, path: Option<&str>) {
-        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(
-            path.unwrap_or_default().as_bytes(),
-            self.run.into(),
-        );
-        let before = self.names.entry(hash).and_modify(|count| *count += 1).or_default();
-        self.text = format!("{:0HASH_DIGITS$x}", hash.wrapping_add(*before)).into();
-        (self.file, self.last) = (path.map(String::from), None);
-    }
-
-    fn begin_record(&mut self, offset: u64) {
-        let before = self.last.filter(|last| last.0 == offset).map_or(0, |last| last.1 + 1);
-        self.last = Some((offset, before));
-        self.text.truncate(HASH_DIGITS);
-        push_number(b'-', offset, &mut self.text);
-        if before > 0 {
-            push_number(b'+', before, &mut self.text);
-        }
-    }
-
-    /// Writes the id of the record's row with this number. Its own is 0.
-    #[inline]
-    fn write(&mut self, row: u64, write: impl FnOnce(Cell) -> Result<bool>) -> Result<bool> {
-        let len = self.text.len();
-        if row > 0 {
-            push_number(b'.', row, &mut self.text);
-        }
-        let written = write(Cell::Text(&self.text));
-        self.text.truncate(len);
-        written
-    }
-}
-
-fn push_number(mark: u8, number: u64, text: &mut Vec<u8>) {
-    text.push(mark);
-    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
-
 impl Shredder {
     pub fn new(tables: Tables, run: u32) -> Result<Self> {
         let writer = |table: &crate::Table| {
@@ -96,11 +43,10 @@ impl Shredder {
                 own: table.own_columns().count(),
             })
         };
-        let mut ids = Ids { run, ..Ids::default() };
-        ids.name_file(None);
+
         let (writers, open_rows) =
             (tables.all.iter().map(writer).collect::<Result<_>>()?, vec![0; tables.all.len()]);
-        Ok(Self { tables, writers, ids, open_rows, dropped_records: 0 })
+        Ok(Self { tables, writers, ids: Ids::new(run), open_rows, dropped_records: 0 })
     }
 
     /// Whether the mapping drops the record's only member, as it does with an XML header.

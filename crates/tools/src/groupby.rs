@@ -1,7 +1,9 @@
 use std::num::NonZeroUsize;
 
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, Command, FromArgMatches, Parser};
-use howdah_ops::group::{Function, Grouper, Merger, RankMerger, Ranker, Ranking, Request};
+use howdah_ops::group::{
+    Circumstances, Function, Grouper, Merger, RankMerger, Ranker, Ranking, Request,
+};
 use howdah_record::lines::{Names, RowSink, TsvReader};
 use howdah_record::{Format, Result};
 
@@ -187,16 +189,14 @@ impl Tool for Flags {
             Request { groups: self.groups.clone(), aggregates: self.aggregates.0.clone() };
         let (ranking, key_fields) = (self.rank.ranking(&self.groups), request.key_fields());
         if !self.merge && !self.second_half {
-            let (partial, fields, memory) = (self.partial, setting.partition_fields(), self.memory);
+            let given = Circumstances {
+                is_partial: self.partial,
+                partition_fields: setting.partition_fields(),
+                memory: self.memory,
+            };
             return match ranking {
-                Some(it) => {
-                    self.grouping(Ranker::new(it, partial, fields, memory), key_fields, setting)
-                }
-                None => self.grouping(
-                    Grouper::new(request, partial, fields, memory),
-                    key_fields,
-                    setting,
-                ),
+                Some(it) => self.grouping(Ranker::new(it, given), key_fields, setting),
+                None => self.grouping(Grouper::new(request, given), key_fields, setting),
             };
         }
         setting.require_shuffle(key_fields)?;

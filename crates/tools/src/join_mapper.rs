@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use howdah_ops::join::{Broadcast, Join, JoinType, KeyFirst, Side, Table, Tagger};
-use howdah_record::files::{Stored, Unpacker};
+use howdah_record::files::{self, Stored, Unpacker};
 use howdah_record::lines::{Names, TsvReader};
 use howdah_record::{Format, Input, Output, Precedent, Pump, Reader, Result, Rules};
 
@@ -74,7 +74,7 @@ impl Flags {
         };
         let (name, mut pump) = (&named.display().to_string(), Pump::new(Rules::default()));
         let visit = &mut |input: Input| pump.read(input, &mut reader, &mut nowhere).map(drop);
-        howdah_record::open(path, 1, |stored| {
+        files::open(path, 1, |stored| {
             Unpacker::default().read(Stored { name, bytes: stored.bytes, ..stored }, visit)
         })?;
         Ok(reader.sink)

@@ -13,6 +13,7 @@ pub mod manual;
 mod progress;
 mod rows;
 mod setting;
+mod side_file;
 mod stage;
 mod standalone;
 mod tables;
@@ -22,7 +23,8 @@ pub mod xmlwrap;
 pub use catalog::{TOOLS, stage};
 use howdah_record::{Result, Route};
 pub use progress::Progress;
-pub use setting::{Host, Scope, Setting, SideFile};
+pub use setting::{Host, Scope, Setting};
+pub use side_file::SideFile;
 pub use stage::Stage;
 pub use standalone::{exit, main, stdout};
 

@@ -1,12 +1,11 @@
 //! All that a tool is told of where it runs, besides its own flags.
 
-use std::path::{Path, PathBuf};
-
 use howdah_hadoop::task;
 use howdah_record::lines::Names;
 use howdah_record::{Error, Precedent, Result, RowForm, Schema, Tolerance};
 use serde::{Deserialize, Serialize};
 
+use crate::SideFile;
 use crate::flags::{self, NameFlags};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -45,27 +44,6 @@ pub enum Scope {
     Split,
     /// Some of the keys, sorted.
     Keys,
-}
-
-/// Where to find a file that the flags name besides the input.
-#[derive(Clone, Default)]
-pub enum SideFile {
-    #[default]
-    AsNamed,
-    At(PathBuf),
-    /// The job is only being planned.
-    Unread,
-}
-
-impl SideFile {
-    /// Where to read the file of this name, unless it is not to be read.
-    pub(crate) fn path<'a>(&'a self, named: &'a Path) -> Option<&'a Path> {
-        match self {
-            Self::AsNamed => Some(named),
-            Self::At(path) => Some(path),
-            Self::Unread => None,
-        }
-    }
 }
 
 impl Setting {
@@ -112,7 +90,7 @@ impl Setting {
         if self.partition_fields() <= key_fields {
             return Ok(());
         }
-        let needed = howdah_hadoop::streaming::shuffle_options(key_fields);
+        let needed = howdah_hadoop::shuffle::shuffle_options(key_fields);
         let problem = "this job sends the rows of one key to different reducers";
         Error::refusal(problem, format!("it needs {needed}"))
     }

@@ -8,8 +8,10 @@ use std::process::ExitCode;
 
 use howdah_hadoop::by_hand::HandSplit;
 use howdah_hadoop::task;
-use howdah_record::files::{Only, Stored, Unpacker};
-use howdah_record::{Account, Error, Kind, Output, Provenance, Result, Runner, Tally, one_line};
+use howdah_record::files::{self, Only, Stored, Unpacker};
+use howdah_record::{
+    Account, Chain, Error, Kind, Output, Provenance, Result, Runner, Tally, one_line,
+};
 
 use crate::{Host, Progress, Scope, Setting, Tool, manual};
 
@@ -53,7 +55,7 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
         }
         unpacker.read(Stored { bytes, ..stored }, &mut |input| runner.read(input).map(drop))
     };
-    let read = files.iter().try_for_each(|file| howdah_record::open(file, files.len(), &mut read));
+    let read = files.iter().try_for_each(|file| files::open(file, files.len(), &mut read));
     read.map_err(|error| suspect_the_kind_of_file(error, T::NAME, &runner))?;
     drop(progress);
 

@@ -7,17 +7,6 @@ use howdah_json::text;
 use howdah_parquet::{ParquetFile, TypedRows};
 use howdah_record::{BOM, Cell, Dialect, Encoder, Error, Result, RowForm, RowWriter, quote, tsv};
 
-use crate::partition::PartitionedRows;
-
-/// `None` for plain TSV, which an `Output` writes by itself.
-pub fn row_writer(form: &RowForm) -> Option<Box<dyn RowWriter>> {
-    match (form.dialect, &form.partition_by[..]) {
-        (Dialect::Tsv, []) => None,
-        (_, []) => Some(unpartitioned(form)),
-        _ => Some(Box::new(PartitionedRows::new(form.clone()))),
-    }
-}
-
 pub(crate) fn unpartitioned(form: &RowForm) -> Box<dyn RowWriter> {
     let delimited = |separator, null, write| Box::new(Delimited { separator, null, write });
     match form.dialect {
@@ -47,10 +36,9 @@ struct Delimited {
 impl RowWriter for Delimited {
     fn cell(&mut self, column: usize, cell: Cell, bytes: &mut Vec<u8>) -> Result<bool> {
         bytes.extend((column > 0).then_some(self.separator));
-        Ok(match cell {
-            Cell::Text(text) => (self.write)(text, bytes),
-            Cell::Json(value) => (self.write)(&text::of(value).unwrap_or_default(), bytes),
-            Cell::Null => {
+        Ok(match text::of_cell(cell) {
+            Some(text) => (self.write)(&text, bytes),
+            None => {
                 bytes.extend_from_slice(self.null);
                 true
             }
@@ -148,6 +136,7 @@ mod tests {
     use howdah_record::Output;
 
     use super::*;
+    use crate::row_writer;
 
     #[test]
     fn each_dialect_writes_its_rows_and_forgets_one_that_is_taken_back() {

@@ -1,3 +1,6 @@
+//! Text as XML: escaped, or in CDATA.
+
+use bstr::ByteSlice;
 use howdah_json::{raw, text};
 use howdah_record::{Error, Result};
 use howdah_scan::{Block, Hits, WIDTH};
@@ -84,4 +87,10 @@ pub fn write_cdata(text: &[u8], out: &mut Vec<u8>) -> Result<()> {
     }
     out.extend_from_slice(b"]]>");
     Ok(())
+}
+
+/// The control characters that XML forbids would take six bytes each on their way there as JSON.
+pub fn check_long_text(text: &[u8]) -> Result<()> {
+    let forbidden = || text.chars().find(|&c| !syntax::is_char(c)).map(syntax::forbidden);
+    if text.len() < 16 << 20 { Ok(()) } else { forbidden().map_or(Ok(()), Err) }
 }

@@ -1,11 +1,10 @@
 //! The statements that make Hive read our rows.
 
-use std::collections::HashMap;
-
 use howdah_record::types::{self, Scalar, Type};
 use howdah_record::{Dialect, Result, RowForm};
 
 use crate::Division;
+use crate::names::{distinct, hive_name};
 
 const TEXT_STORAGE: &str = r"ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe'
 WITH SERDEPROPERTIES (
@@ -66,37 +65,4 @@ fn sql_type(Type { scalar, is_list }: Type) -> String {
     let name =
         if scalar == Scalar::Int { "BIGINT".into() } else { scalar.to_string().to_uppercase() };
     if is_list { format!("ARRAY<{name}>") } else { name }
-}
-
-/// Numbers the repeats of a name from 2.
-fn distinct(names: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
-    // Each name that is taken, with the last number that was tried after it.
-    let mut taken = HashMap::new();
-    names.map(move |base| {
-        let mut name = base.clone();
-        while taken.contains_key(&name) {
-            let number = taken.entry(base.clone()).and_modify(|last| *last += 1).or_insert(1);
-            name = format!("{base}_{number}");
-        }
-        taken.insert(name.clone(), 1_usize);
-        name
-    })
-}
-
-/// Hive ignores case, and refuses dots and colons even between backquotes.
-pub fn hive_name(name: &str) -> String {
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
-    if words.is_empty() { "value".into() } else { words.join("_").to_lowercase() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn repeats_are_numbered_round_the_names_that_are_taken() {
-        let names = distinct(["a", "a_2", "a", "a", "a_3"].map(String::from).into_iter());
-        assert_eq!(Vec::from_iter(names), ["a", "a_2", "a_3", "a_4", "a_3_2"]);
-    }
 }

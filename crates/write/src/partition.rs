@@ -1,58 +1,16 @@
 //! `--partition-by`: rows that each say which of Hive's folders they belong in.
 
 use howdah_json::text;
-use howdah_record::types::{self, Scalar, Type};
-use howdah_record::{Cell, Error, Result, RowForm, RowWriter, check_utf8, columns, quote};
+use howdah_record::files::NULL_PARTITION;
+use howdah_record::types::{Scalar, Type};
+use howdah_record::{Cell, Error, Result, RowForm, RowWriter, check_utf8, quote};
 use percent_encoding::percent_encode_byte;
 
+use crate::Division;
 use crate::dialect::unpartitioned;
-use crate::hive::hive_name;
 
-const NULL: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
 /// On local disks and in HDFS.
 const LONGEST_NAME: usize = 255;
-
-/// A table's columns, divided between its folders and its files.
-pub struct Division {
-    /// For each level of folders: its column's index, its name there, and its type.
-    pub levels: Vec<(usize, String, Type)>,
-    /// The form and the names of what the files hold.
-    pub form: RowForm,
-    pub names: Vec<String>,
-}
-
-impl Division {
-    pub fn of(form: &RowForm, names: &[String]) -> Result<Self> {
-        let (types, mut levels) =
-            (types::of_columns(&form.types, names)?, Vec::<(usize, String, Type)>::new());
-        let refuse = |problem: &str| Err(Error::usage(problem).about("--partition-by"));
-        for column in &form.partition_by {
-            let index =
-                columns::find(column, Some(names)).map_err(|it| it.about("--partition-by"))?;
-            let (name, kind) = (hive_name(&names[index]), types[index]);
-            if names.iter().enumerate().any(|(other, it)| other != index && hive_name(it) == name)
-                || levels.iter().any(|level| level.0 == index)
-            {
-                return refuse(&format!("two columns would be called {}", quote(name)));
-            } else if kind.is_list || matches!(kind.scalar, Scalar::Double | Scalar::Timestamp) {
-                return refuse(&format!("engines do not read a folder's name back as {kind}"));
-            }
-            levels.push((index, name, kind));
-        }
-        let kept = (0..names.len()).filter(|&index| levels.iter().all(|level| level.0 != index));
-        let kept = Vec::from_iter(kept.map(|index| (names[index].clone(), types[index])));
-        if kept.is_empty() && !levels.is_empty() {
-            return refuse("no column would be left for the files");
-        }
-        let names = kept.iter().map(|(name, _)| name.clone()).collect();
-        let types = kept.into_iter().filter(|(_, kind)| *kind != Type::default()).collect();
-        Ok(Self {
-            levels,
-            names,
-            form: RowForm { types, partition_by: Vec::new(), ..form.clone() },
-        })
-    }
-}
 
 /// Writes each row as its length, the row in the files' form, its folder's length, and its folder.
 pub struct PartitionedRows {
@@ -106,15 +64,11 @@ impl PartitionedRows {
     fn name_folder(&mut self, level: usize, cell: Cell) -> Result<bool> {
         let ((_, name, Type { scalar, .. }), folder) =
             (&self.levels[level], &mut self.folders[level]);
-        let value = match cell {
-            Cell::Null => None,
-            Cell::Text(text) => Some(text.into()),
-            Cell::Json(value) => text::of(value),
-        };
+        let value = text::of_cell(cell);
         folder.clear();
         folder.extend(name.bytes().chain(*b"="));
         let Some(value) = value.as_deref().filter(|value| !value.is_empty()) else {
-            folder.extend(NULL.iter().chain(b"/"));
+            folder.extend(NULL_PARTITION.iter().chain(b"/"));
             return Ok(value.is_none() || *scalar != Scalar::String);
         };
         // Engines parse a folder's name more strictly than we do a cell.
@@ -130,7 +84,9 @@ impl PartitionedRows {
         check_utf8(value)
             .and_then(|()| fits.then_some(()).ok_or_else(|| scalar.misfit(value).about(name)))?;
         for (at, &byte) in value.iter().enumerate() {
-            match byte < b' ' || b"\"#%'*/:=?\\\x7F{[]^".contains(&byte) || at == 0 && value == NULL
+            match byte < b' '
+                || b"\"#%'*/:=?\\\x7F{[]^".contains(&byte)
+                || at == 0 && value == NULL_PARTITION
             {
                 true => folder.extend_from_slice(percent_encode_byte(byte).as_bytes()),
                 false => folder.push(byte),

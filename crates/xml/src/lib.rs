@@ -10,6 +10,7 @@ mod extent;
 mod json;
 mod lineage;
 mod matching;
+mod names;
 mod options;
 mod org_json;
 mod reader;
@@ -22,6 +23,7 @@ mod vector;
 
 pub use doctype::read_entities;
 pub use entities::{Entities, html_entity};
-pub use options::{Label, Names, Options, Style, Type, is_named};
+pub use names::{Label, Names, is_named};
+pub use options::{Options, Style, Type};
 pub use reader::XmlReader;
 pub use record_path::RecordPath;

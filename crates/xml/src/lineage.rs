@@ -3,7 +3,7 @@
 use howdah_json::{Heritage, With};
 use howdah_record::{Error, Result};
 
-use crate::options::is_called;
+use crate::names::is_called;
 use crate::syntax::check_name;
 use crate::tree::{Kind, Tree};
 

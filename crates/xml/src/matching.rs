@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use howdah_record::likeness::{Letters, is_close};
 use howdah_record::{Finding, Lack, Severity, columns, quote};
 
-use crate::options::{Options, is_called, is_named};
+use crate::names::{is_called, is_named};
+use crate::options::Options;
 use crate::tree::{Kind, Tree};
 
 /// After so many bytes, slips are looked for only for a few names.

@@ -2,7 +2,7 @@
 
 use howdah_record::Result;
 
-use crate::options::is_called;
+use crate::names::is_called;
 use crate::syntax::check_name;
 
 const ANY: &str = "*";

@@ -3,9 +3,11 @@
 
 use howdah_json::text::write_string;
 use howdah_record::number::Numeral;
+use howdah_record::types::boolean;
 use howdah_record::{Error, Result, quote};
 
-use crate::options::{Ancestry, Label, Options, Style, Type};
+use crate::names::{Ancestry, Label};
+use crate::options::{Options, Style, Type};
 use crate::org_json;
 use crate::syntax::is_space;
 use crate::tree::Kind;
@@ -95,12 +97,12 @@ impl Options {
 }
 
 fn write_typed(name: &str, text: &str, wanted: Type, out: &mut Vec<u8>) -> Result<()> {
-    let is = |word: &str| text.eq_ignore_ascii_case(word);
-    match (wanted, Numeral::parse(text.as_bytes())) {
+    match (wanted, Numeral::parse(text.as_bytes()), boolean(text.as_bytes())) {
         _ if text.is_empty() => out.extend_from_slice(b"null"),
-        (Type::Boolean, _) if is("true") || is("1") => out.extend_from_slice(b"true"),
-        (Type::Boolean, _) if is("false") || is("0") => out.extend_from_slice(b"false"),
-        (Type::Number, Some(number)) => {
+        (Type::Boolean, _, Some(truth)) => {
+            out.extend_from_slice(if truth { b"true" } else { b"false" })
+        }
+        (Type::Number, Some(number), _) => {
             number.write_without_exponent(out);
             out.extend(text.bytes().skip_while(|byte| !matches!(byte, b'e' | b'E')));
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::options::{Ancestry, Label};
+use crate::names::{Ancestry, Label};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -9,7 +9,7 @@ use winnow::token::{one_of, take_while};
 
 use super::tokens::{QUOTES, deeper, keyword, list_opening, name, quoted, refuse, sign};
 use super::{Kind, Node, Operator, Parsed};
-use crate::function;
+use crate::usage::usage;
 
 type Rule = for<'a> fn(&mut &'a str, usize) -> Parsed<Node<'a>>;
 
@@ -113,7 +113,7 @@ fn arguments<'a>(input: &mut &'a str, level: usize) -> Parsed<Vec<Node<'a>>> {
 /// The name of a function, and its parenthesis.
 pub fn call_opening<'a>(input: &mut &'a str) -> Parsed<&'a str> {
     let word = take_while(1.., |c: char| c.is_ascii_alphanumeric() || c == '_');
-    terminated(word.verify(|word: &str| function::usage(word).is_some()), '(').parse_next(input)
+    terminated(word.verify(|word: &str| usage(word).is_some()), '(').parse_next(input)
 }
 
 fn operand<'a>(input: &mut &'a str, level: usize) -> Parsed<Node<'a>> {

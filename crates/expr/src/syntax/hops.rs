@@ -8,7 +8,15 @@ use winnow::token::{one_of, take_while};
 
 use super::tokens::{deeper, quoted, refuse, until};
 use super::{Checked, Mistake, Parsed, run};
-use crate::path::Hop;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hop {
+    Name(String),
+    Index(i64),
+    Every,
+    /// Keeps the elements in which a path gives this text.
+    Select(Vec<Hop>, String),
+}
 
 pub fn hops(text: &str) -> Checked<'_, Vec<Hop>> {
     let whole = |input: &mut &str| match (path(input, 0, &['.', '['])?, opt(eof).parse_next(input)?)

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use howdah_record::files::{REJECTS_FILE, TEMPORARY_PREFIX, is_hidden, is_marker};
@@ -12,9 +11,9 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::{Holding, Table};
+use crate::destination::imitate;
 use crate::folder::{assemble, describe};
-use crate::publish::imitate;
-use crate::{Manifest, Run, tables};
+use crate::{Manifest, Run, manifest, tables};
 
 /// Where the old folder waits for a moment, on a file system that cannot swap two.
 fn aside(folder: &Path) -> PathBuf {
@@ -35,16 +34,6 @@ fn take_turn(folder: &Path) -> io::Result<File> {
     Ok(parent)
 }
 
-/// Refuses at once a folder that no rename could replace.
-pub fn check_place(folder: PathBuf) -> Result<PathBuf> {
-    let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
-    if device(&folder).is_some_and(|own| folder.parent().and_then(device) != Some(own)) {
-        let problem = format!("--into {} is the top of a file system", folder.display());
-        return Error::refusal(problem, "name a folder inside it");
-    }
-    Ok(folder)
-}
-
 pub fn look(folder: &Path) -> Result<Holding> {
     if !folder.with_file_name("").exists() {
         return Ok(Holding::default());
@@ -58,7 +47,7 @@ fn list(folder: &Path) -> Result<Holding> {
         let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())));
         let (metadata, full) = found.map_err(|error| Error::io(folder.display())(error.into()))?;
         let path = full.strip_prefix(folder).unwrap_or(&full).to_string_lossy();
-        if Holding::is_manifest(&path) {
+        if manifest::is_manifest(&path) {
             holding.add_manifest(&full.to_string_lossy(), &mut File::open(&full)?)?;
         }
         holding.files.extend((!metadata.is_dir()).then(|| (path.into(), metadata.len())));

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use howdah_record::files::{
     COLUMNS_FILE, MANIFEST_FILE, NEXT_MANIFEST_FILE, NEXT_REJECTS_FILE, REJECTS_FILE, SCHEMA_FILE,
-    STATEMENTS_FILE,
+    STATEMENTS_FILE, SUCCESS_FILE,
 };
 use howdah_record::{Error, Kind, Result};
 
@@ -17,7 +17,8 @@ use super::{Holding, Table};
 use crate::listing::remote_file;
 use crate::storage::path_below;
 use crate::{
-    InputFile, Location, Manifest, Parts, Run, Storage, janitor, merge, moves, say, staging, tables,
+    InputFile, Location, Manifest, Parts, Run, Storage, folder, manifest, merge, moves, say,
+    staging, tables,
 };
 
 const LOCK: &str = ".howdah-lock";
@@ -37,7 +38,7 @@ fn list(storage: &Storage, folder: &str) -> Result<Vec<(String, InputFile)>> {
 fn hold(storage: &Storage, listed: Vec<(String, InputFile)>) -> Result<Holding> {
     let files = listed.iter().map(|(path, file)| (path.clone(), file.size)).collect();
     let mut holding = Holding { files, ..Holding::default() };
-    let manifests = listed.into_iter().filter(|(path, _)| Holding::is_manifest(path));
+    let manifests = listed.into_iter().filter(|(path, _)| manifest::is_manifest(path));
     storage.read_each(&Vec::from_iter(manifests.map(|it| it.1)), &mut |file, bytes, _| {
         holding.add_manifest(&file.name, bytes)
     })?;
@@ -64,9 +65,7 @@ pub fn commit(
     load: Option<(Manifest, Parts, Option<&Path>)>,
 ) -> Result<()> {
     let load = match load {
-        Some((own, parts, rejects)) => {
-            Some((staging::stage_parts(run, folder, &own, parts)?, own, rejects))
-        }
+        Some((own, parts, rejects)) => Some((stage_parts(run, folder, &own, parts)?, own, rejects)),
         None => None,
     };
     let name = run.scratch.file_name().unwrap_or_default().display();
@@ -128,9 +127,7 @@ impl Commit<'_> {
     /// least one sees the other and steps back. The janitor removes the lock at the end.
     fn take_turn(&self) -> Result<Holding> {
         let (storage, folder) = (&self.run.storage, &self.folder.uri());
-        let release =
-            storage.0.fs(&["-rm", "-f", "-skipTrash", &self.folder.join(&self.lock).uri()])?;
-        janitor::defer([&janitor::typed(&release)[..], b" >/dev/null"].concat())?;
+        storage.remove_at_the_end(&self.folder.join(&self.lock))?;
         storage.fs(&["-mkdir", "-p", folder])?;
         for attempt in 0.. {
             self.write_lock()?;
@@ -210,11 +207,20 @@ impl Commit<'_> {
                 &self.folder,
             )?;
         }
-        if !holding.files.contains_key("_SUCCESS") {
-            self.on_files(&["-touchz"], ["_SUCCESS"])?;
+        if !holding.files.contains_key(SUCCESS_FILE) {
+            self.on_files(&["-touchz"], [SUCCESS_FILE])?;
         }
         let rejects = has_next_rejects.then_some([NEXT_REJECTS_FILE, REJECTS_FILE]);
         let mut renames = rejects.into_iter().chain([[NEXT_MANIFEST_FILE, MANIFEST_FILE]]);
         renames.try_for_each(|names| self.on_files(&["-mv"], names)).map(|()| true)
     }
+}
+
+/// The remote folder that holds a result's parts, which are uploaded if they are here.
+fn stage_parts(run: &Run, output: &str, manifest: &Manifest, parts: Parts) -> Result<Location> {
+    if let Parts::Remote(staged, _) = parts {
+        return staging::bring_near(run, staged, output).map(Location::Remote);
+    }
+    let staged = staging::beside_output(run, output)?.join(&run.script.timestamp);
+    run.storage.upload(&folder::assemble(run, &manifest.parts)?, &staged).map(|()| staged)
 }

@@ -2,9 +2,10 @@
 
 use howdah_record::{Ahead, Error, Fault, Recovery, Result, Step, Stepped};
 
-use super::{Expects, JsonReader, RecordSink, Wrapper};
+use super::JsonReader;
+use super::wrappers::{Expects, Wrapper};
 use crate::selection::Role;
-use crate::{Heritage, MOST_INHERITED_BYTES, Selection, With, constants, extent, text};
+use crate::{Heritage, MOST_INHERITED_BYTES, RecordSink, Selection, With, extent, mending, text};
 
 impl<S: RecordSink> JsonReader<S> {
     /// Gives each record these members.
@@ -86,7 +87,7 @@ impl<S: RecordSink> JsonReader<S> {
         let (near, ahead) =
             if is_full { (&bytes[..MOST_INHERITED_BYTES], Ahead::More) } else { (bytes, ahead) };
         let value = match self.liberties.allows_nan {
-            true => constants::as_strings(near, ahead).map(|found| found.map(|(text, _)| text)),
+            true => mending::as_strings(near, ahead).map(|found| found.map(|(text, _)| text)),
             false => extent::value_len(near, ahead).map(|len| len.map(|len| near[..len].to_vec())),
         };
         let value = match value {

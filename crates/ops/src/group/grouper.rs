@@ -5,13 +5,11 @@ use howdah_record::lines::{Refusal, RowSink, Taken};
 use howdah_record::{Output, Result, Row};
 use howdah_scan::SpanBuf;
 
+use super::outflow::{Circumstances, Outflow};
 use super::state::Operand;
 use super::table::{Group, Table};
-use super::{
-    Function, Merger, Plan, Request, WHOLE_TABLE, check_partitions, each_row, group_of, pass_on,
-};
-use crate::spill::Runs;
-use crate::{arena, is_nothing, require_cells};
+use super::{Function, Merger, Plan, Request, WHOLE_TABLE, group_of};
+use crate::{is_nothing, require_cells};
 
 /// An aggregate other than `--count-distinct`, and what the current row adds to it.
 struct Feed {
@@ -72,13 +70,9 @@ fn is_spelt_plainly(text: &[u8], digits: i64) -> bool {
 pub struct Grouper {
     request: Request,
     plan: Plan,
-    /// Writes partial rows for a shuffle, and not the result.
-    is_partial: bool,
-    /// How many first columns choose a row's reducer.
-    partition_fields: usize,
-    memory: usize,
+    outflow: Outflow,
     table: Table,
-    runs: Runs,
+
     /// How many cells a row needs.
     width: usize,
     /// Each `--count-distinct`: its column, and what stands between a group and a value of it.
@@ -88,28 +82,18 @@ pub struct Grouper {
 }
 
 impl Grouper {
-    pub fn new(request: Request, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
+    pub fn new(request: Request, circumstances: Circumstances) -> Self {
         let (plan, table, width, distinct, feeds, key) = Default::default();
         Self {
-            runs: Runs::new(request.key_fields() + 1),
+            outflow: Outflow::new(circumstances, request.key_fields()),
             request,
             plan,
-            is_partial,
-            partition_fields,
-            memory: memory.min(arena::MOST_BYTES),
+
             table,
             width,
             distinct,
             feeds,
             key,
-        }
-    }
-
-    #[inline(never)]
-    fn drain(&mut self, out: &mut Output) -> Result<()> {
-        match self.is_partial {
-            true => self.table.drain(&mut |lines| pass_on(lines, out)),
-            false => self.runs.add(|write| self.table.drain(write)),
         }
     }
 }
@@ -118,7 +102,7 @@ impl RowSink for Grouper {
     fn columns(&mut self, names: Option<&[String]>, out: &mut Output) -> Result<()> {
         self.plan = self.request.plan(names, false)?;
         let Plan { groups, aggregates, .. } = &self.plan;
-        check_partitions(groups, if self.is_partial { 0 } else { self.partition_fields })?;
+        self.outflow.check_partitions(groups)?;
         let columns = aggregates.iter().map(|(_, column)| column);
         self.width = 1 + groups.iter().chain(columns).max().unwrap_or(&0);
         self.table = Table::new(aggregates.iter().map(|&(function, _)| function).collect());
@@ -169,8 +153,8 @@ impl RowSink for Grouper {
             let value = row.cell(*column);
             may_have_grown |= !is_nothing(value.get()) && self.table.note(key, tag.span(), value);
         }
-        if may_have_grown && self.table.bytes() > self.memory {
-            self.drain(out)?;
+        if may_have_grown && self.outflow.is_due(self.table.bytes()) {
+            self.outflow.take(|write| self.table.drain(write), out)?;
         }
         Ok(())
     }
@@ -181,17 +165,11 @@ impl RowSink for Grouper {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        if self.is_partial {
-            return self.drain(out);
-        }
-        let mut merger = Merger::with_plan(self.plan.clone());
-        if !self.runs.is_empty() {
-            self.drain(out)?;
-        }
-        let merge =
-            &mut |lines: &[u8]| each_row(lines, merger.reach(), |row| merger.take(row, out));
-        if self.runs.is_empty() { self.table.drain(merge) } else { self.runs.merge(merge) }?;
-        merger.finish(out)
+        self.outflow.finish(
+            |write| self.table.drain(write),
+            Merger::with_plan(self.plan.clone()),
+            out,
+        )
     }
 }
 
@@ -213,8 +191,10 @@ mod tests {
             let mut values = Vec::from_iter(values.split(' '));
             for _ in 0..values.len() {
                 let aggregates = vec![(Function::Min, "1".into()), (Function::Max, "1".into())];
-                let mut grouper =
-                    Grouper::new(Request { groups: vec![], aggregates }, false, 0, 1 << 20);
+                let mut grouper = Grouper::new(
+                    Request { groups: vec![], aggregates },
+                    Circumstances { is_partial: false, partition_fields: 0, memory: 1 << 20 },
+                );
                 let (mut out, mut locator) = (Output::nowhere(), Locator::default());
                 grouper.columns(None, &mut out).unwrap();
                 for value in &values {

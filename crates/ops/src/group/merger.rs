@@ -4,6 +4,7 @@ use howdah_record::lines::{RowSink, Taken};
 use howdah_record::{Output, Result, Row, trailing_tab};
 use howdah_scan::SpanBuf;
 
+use super::outflow::MergeSink;
 use super::state::{State, number_before};
 use super::{Plan, Request, foreign_row};
 use crate::Order;
@@ -42,8 +43,21 @@ impl Merger {
         self.plan.groups.len().max(1)
     }
 
+    fn write_group(&mut self, out: &mut Output) -> Result<()> {
+        if !self.has_group {
+            return Ok(());
+        } else if !self.plan.groups.is_empty() {
+            out.tsv_cells(self.group.span());
+        }
+        self.states.iter().try_for_each(|state| state.write_result(&mut self.number, out))?;
+        out.end_row();
+        out.flush_if_full()
+    }
+}
+
+impl MergeSink for Merger {
     #[inline(always)]
-    pub(super) fn take(&mut self, row: &Row, out: &mut Output) -> Result<()> {
+    fn take(&mut self, row: &Row, out: &mut Output) -> Result<()> {
         let (foreign, fields) = (|| foreign_row(row.text()), self.key_fields());
         let (sort_key, _) = row.split_after(fields + 1).ok_or_else(foreign)?;
         let (group, _) = row.split_after(fields).ok_or_else(foreign)?;
@@ -71,17 +85,6 @@ impl Merger {
             }
             _ => Err(foreign()),
         }
-    }
-
-    fn write_group(&mut self, out: &mut Output) -> Result<()> {
-        if !self.has_group {
-            return Ok(());
-        } else if !self.plan.groups.is_empty() {
-            out.tsv_cells(self.group.span());
-        }
-        self.states.iter().try_for_each(|state| state.write_result(&mut self.number, out))?;
-        out.end_row();
-        out.flush_if_full()
     }
 }
 

@@ -11,12 +11,13 @@ use howdah_record::{Output, Result, Row, columns, list};
 use howdah_scan::{Span, SpanBuf};
 
 use super::best::Best;
+use super::outflow::{Circumstances, MergeSink, Outflow};
 use super::state::Operand;
-use super::{Function, check_partitions, each_row, foreign_row, group_of, pass_on};
-use crate::arena::{self, Entry};
+use super::{Function, foreign_row, group_of, key_fields};
+use crate::arena::Entry;
+use crate::batch::{Batch, Visit};
 use crate::key_table::KeyTable;
 use crate::sort::Ordered;
-use crate::spill::{Batch, Runs, Visit};
 use crate::{Order, require_cells};
 
 const TAG: &[u8] = b"\t2";
@@ -48,10 +49,6 @@ impl Ranking {
         row: &[u8],
     ) -> Result<usize> {
         best.offer(self.count, rank, cell, row).map_err(|error| error.about(&self.by))
-    }
-
-    pub fn key_fields(&self) -> usize {
-        list::items(&self.groups).count().max(1)
     }
 }
 
@@ -101,36 +98,26 @@ impl Groups {
         self.keys.clear();
         self.best.clear();
         self.row_bytes = 0;
-        batch.finish()
+        batch.flush()
     }
 }
 
 /// Takes the rows of a table, and writes either the result or partial rows.
 pub struct Ranker {
     ranking: Ranking,
-    is_partial: bool,
-    partition_fields: usize,
-    memory: usize,
+    outflow: Outflow,
     group_columns: Vec<usize>,
     by: usize,
     groups: Groups,
-    runs: Runs,
+
     key: SpanBuf,
 }
 
 impl Ranker {
-    pub fn new(ranking: Ranking, is_partial: bool, partition_fields: usize, memory: usize) -> Self {
+    pub fn new(ranking: Ranking, circumstances: Circumstances) -> Self {
         let (group_columns, by, groups, key) = Default::default();
-        let memory = memory.min(arena::MOST_BYTES);
-        let runs = Runs::new(ranking.key_fields() + 1);
-        Self { ranking, is_partial, partition_fields, memory, group_columns, by, groups, runs, key }
-    }
-
-    fn pass_on(&mut self, out: &mut Output) -> Result<()> {
-        match self.is_partial {
-            true => self.groups.drain(&mut |lines| pass_on(lines, out)),
-            false => self.runs.add(|write| self.groups.drain(write)),
-        }
+        let outflow = Outflow::new(circumstances, key_fields(&ranking.groups));
+        Self { ranking, outflow, group_columns, by, groups, key }
     }
 }
 
@@ -139,8 +126,7 @@ impl RowSink for Ranker {
         let Ranking { groups, by, .. } = &self.ranking;
         let find = |column: &str| columns::find(&list::unquote(column), names);
         self.group_columns = list::items(groups).map(find).collect::<Result<_>>()?;
-        let partition_fields = if self.is_partial { 0 } else { self.partition_fields };
-        check_partitions(&self.group_columns, partition_fields)?;
+        self.outflow.check_partitions(&self.group_columns)?;
         self.by = find(by)?;
         names.map_or(Ok(()), |names| out.name_columns(names))
     }
@@ -159,8 +145,8 @@ impl RowSink for Ranker {
         let rank = self.ranking.rank(by).map_err(Refusal::BadRow)?;
         let best = self.groups.of(group_of(row, &self.group_columns, &mut self.key));
         self.groups.row_bytes += self.ranking.offer(best, rank, by, row.text())?;
-        if self.groups.bytes() > self.memory {
-            self.pass_on(out)?;
+        if self.outflow.is_due(self.groups.bytes()) {
+            self.outflow.take(|write| self.groups.drain(write), out)?;
         }
         Ok(())
     }
@@ -172,17 +158,11 @@ impl RowSink for Ranker {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        if self.is_partial {
-            return self.pass_on(out);
-        }
-        let mut merger = RankMerger::new(self.ranking.clone(), None);
-        if !self.runs.is_empty() {
-            self.pass_on(out)?;
-        }
-        let merge =
-            &mut |lines: &[u8]| each_row(lines, merger.reach(), |row| merger.take(row, out));
-        if self.runs.is_empty() { self.groups.drain(merge) } else { self.runs.merge(merge) }?;
-        merger.finish(out)
+        self.outflow.finish(
+            |write| self.groups.drain(write),
+            RankMerger::new(self.ranking.clone(), None),
+            out,
+        )
     }
 }
 
@@ -198,9 +178,11 @@ pub struct RankMerger {
 impl RankMerger {
     pub fn new(ranking: Ranking, names: Option<Vec<String>>) -> Self {
         let (order, best) = Default::default();
-        Self { key_fields: ranking.key_fields(), ranking, names, order, best }
+        Self { key_fields: key_fields(&ranking.groups), ranking, names, order, best }
     }
+}
 
+impl MergeSink for RankMerger {
     fn take(&mut self, line: &Row, out: &mut Output) -> Result<()> {
         let key = line.split_after(self.key_fields + 1).filter(|(key, _)| key.get().ends_with(TAG));
         let rest = line.split_after(self.key_fields + 2).map(|(_, rest)| rest.get());
@@ -248,7 +230,10 @@ mod tests {
 
     fn best(rows: &str, count: usize, takes_least: bool, memory: usize) -> Result<String> {
         let ranking = Ranking { groups: vec!["1".into()], by: "2".into(), count, takes_least };
-        let mut reader = TsvReader::new(Names::None, Ranker::new(ranking, false, 0, memory));
+        let mut reader = TsvReader::new(
+            Names::None,
+            Ranker::new(ranking, Circumstances { is_partial: false, partition_fields: 0, memory }),
+        );
         let (rows, mut out) = (rows.replace(' ', "\n").replace(',', "\t"), Output::nowhere());
         reader.start(&mut out)?;
         Pump::new(Rules::default()).read(

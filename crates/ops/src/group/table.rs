@@ -12,9 +12,9 @@ use howdah_scan::Span;
 use super::Function;
 use super::state::{Operand, State, write_partial};
 use crate::arena::{Arena, Entry};
+use crate::batch::{Batch, Visit};
 use crate::key_table::KeyTable;
 use crate::sort::Ordered;
-use crate::spill::{Batch, Visit};
 
 const GROUP_TAG: &[u8] = b"\t0";
 const END_MARK: &[u8] = b"\\$";
@@ -187,7 +187,7 @@ impl Table {
         self.states.clear();
         self.are_values_rare = rows - self.groups > self.values / 10 * 9;
         (self.text_bytes, self.groups, self.values) = (0, 0, 0);
-        batch.finish()
+        batch.flush()
     }
 }
 

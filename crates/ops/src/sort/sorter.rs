@@ -8,7 +8,7 @@ use howdah_scan::SpanBuf;
 
 use super::{Ordered, each_line};
 use crate::arena::Arena;
-use crate::spill::Batch;
+use crate::batch::Batch;
 
 pub struct Sorter<W> {
     file: W,
@@ -72,7 +72,7 @@ impl<W: Write> Sorter<W> {
         let mut write = |lines: &[u8]| extend_run(&mut self.file, &mut self.runs, lines).map(drop);
         let mut batch = Batch::new(&mut write);
         self.ordered.visit(&self.lines, |entry| entry.key, |entry| batch.push(entry.whole))?;
-        batch.finish()?;
+        batch.flush()?;
         self.lines.clear();
         self.start_run();
         Ok(())

@@ -19,10 +19,14 @@ pub const NEXT_REJECTS_FILE: &str = "_rejects.next.jsonl";
 /// In a folder of related tables: where each path goes, and the statements that create them.
 pub const SCHEMA_FILE: &str = "_schema.json";
 pub const STATEMENTS_FILE: &str = "_create.sql";
+/// Hadoop's mark of a folder that is whole.
+pub const SUCCESS_FILE: &str = "_SUCCESS";
+/// What Hive writes in a partition's folder name for null.
+pub const NULL_PARTITION: &[u8] = b"__HIVE_DEFAULT_PARTITION__";
 const MARKERS: [&str; 9] = [
     SCHEMA_FILE,
     STATEMENTS_FILE,
-    "_SUCCESS",
+    SUCCESS_FILE,
     "_temporary",
     COLUMNS_FILE,
     REJECTS_FILE,

@@ -8,7 +8,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use howdah_scan::{Block, WIDTH};
 
-use crate::options::{Ancestry, Label, Options, Type};
+use crate::names::{Ancestry, Label};
+use crate::options::{Options, Type};
 use crate::shape::Flattening;
 use crate::syntax::check_name;
 

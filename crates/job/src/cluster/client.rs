@@ -9,7 +9,7 @@ use howdah_hadoop::log;
 use howdah_hadoop::streaming::Job;
 use howdah_record::{Error, Kind, Result, one_line};
 
-use crate::cluster_task::MUTE_TASK;
+use super::assignment::MUTE_TASK;
 use crate::{Phase, Run, janitor, say};
 
 /// The client's log, and why the job failed if it did.

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
-use howdah_record::files::{MANIFEST_FILE, NEXT_MANIFEST_FILE, is_hidden};
+use howdah_record::files::{NEXT_MANIFEST_FILE, SUCCESS_FILE, is_hidden};
 use howdah_record::{Error, Result};
 
-use crate::parts::{PART_PREFIX, is_part};
+use crate::part::{PART_PREFIX, is_part};
 use crate::{Manifest, Part};
 
 #[derive(Default)]
@@ -26,10 +26,6 @@ impl Holding {
         let mut json = Vec::new();
         bytes.read_to_end(&mut json).map_err(Error::io(name))?;
         Manifest::parse(name, &json).map(|manifest| *slot = manifest)
-    }
-
-    pub fn is_manifest(path: &str) -> bool {
-        [MANIFEST_FILE, NEXT_MANIFEST_FILE].contains(&path)
     }
 
     fn has(&self, part: &Part) -> bool {
@@ -72,7 +68,7 @@ impl Holding {
     /// A file that no job wrote. Before there were manifests, a job left numbered parts and a mark.
     pub fn stranger(&self) -> Option<&str> {
         let (listed, strays) = (self.listed(), self.strays());
-        let is_released = self.manifest().is_none() && self.files.contains_key("_SUCCESS");
+        let is_released = self.manifest().is_none() && self.files.contains_key(SUCCESS_FILE);
         let is_number = |text: &str| text.bytes().all(|it| it.is_ascii_digit() || it == b'-');
         let is_old_part =
             |path: &str| is_released && path.strip_prefix(PART_PREFIX).is_some_and(is_number);
@@ -99,9 +95,26 @@ impl Holding {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::super::tests::{holding, run};
+pub mod tests {
     use super::*;
+    use crate::loaded::Loaded;
+
+    /// A run of one input, with a part in each of these partitions.
+    pub fn run(input: &str, partitions: &[&str]) -> Manifest {
+        let mut run = Manifest::default();
+        run.layout.partition_by = vec!["d".into()];
+        run.inputs = vec![Loaded { path: input.into(), ..Loaded::default() }];
+        run.parts = partitions
+            .iter()
+            .map(|it| Part { path: format!("d={it}/part-{input}"), ..Part::default() })
+            .collect();
+        run
+    }
+
+    pub fn holding(manifest: Manifest) -> Holding {
+        let files = manifest.parts.iter().map(|part| (part.path.clone(), 0)).collect();
+        Holding { files, current: Some(manifest), next: None }
+    }
 
     #[test]
     fn a_commit_counts_once_its_last_part_is_there() {
