@@ -11,7 +11,7 @@ use crate::expression::{Expression, Operation};
 use crate::field::{Field, Role};
 use crate::function::{self, Function};
 use crate::path::Path;
-use crate::syntax::{Checked, Hop, Kind, Mistake, Node, Operator, Syntax};
+use crate::syntax::{Checked, Hop, Kind, Mistake, Node, Operator, Syntax, doubtful_word};
 use crate::usage::usage;
 use crate::value::{Literal, Value, decimal};
 use crate::whence::Partition;
@@ -139,17 +139,20 @@ impl Binder {
         Ok(())
     }
 
-    fn unless_a_field(&mut self, word: &str, literal: Expression) -> Expression {
+    fn unless_a_field(&mut self, text: &str, literal: Expression) -> Expression {
+        let word = doubtful_word(text);
         let Ok(path) = self.path(word) else { return literal };
         let role = std::mem::replace(&mut self.role, Role::Aside);
         let field = self.add(path, None);
         self.role = role;
-        let advice = format!(
-            "put the comparison in parentheses for the field, or write {} for the text",
-            quoted(word)
-        );
+        let meant = match word == text {
+            true => "put the comparison in parentheses for the field",
+            false => "put quotes round the value if that is a second test",
+        };
+        let advice = format!("{meant}, or write {} for the text", quoted(text));
+        let which = if word == text { "which".into() } else { format!("and {}", quote(word)) };
         let error =
-            Error::usage(format!("--where compares with {}, which is also a field", quote(word)));
+            Error::usage(format!("--where compares with {}, {which} is also a field", quote(text)));
         Expression::Apply(Operation::Unless(error.advise(advice)), vec![field, literal])
     }
 

@@ -11,7 +11,7 @@ use std::cmp::Ordering;
 pub use hops::{Hop, hops};
 use howdah_record::{Error, quote};
 pub use items::{Item, items};
-pub use short_form::condition;
+pub use short_form::{condition, doubtful_word};
 use winnow::ModalResult;
 use winnow::error::{ContextError, ErrMode};
 

@@ -101,7 +101,7 @@ pub fn check_coverage(map: &mut Phase, files: &[usize], sum: u64) -> Result<Verd
     if files.iter().map(whole).fold(0, u64::wrapping_add) == sum {
         return Ok(Verdict::Sound);
     }
-    let twice = Error::new(Kind::Io, "the tasks did not read each input file exactly once");
+    let twice = mismatch("the tasks did not read each input file exactly once".into());
     fall_back(map, files, "the splits of its job did not add up to their files").ok_or(twice)
 }
 

@@ -14,7 +14,7 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use assignment::{ASSIGNMENT_FILE, Assignment, Batch, GOT, PART_BYTES, REPORTS, SENT};
 use howdah_hadoop::log;
 use howdah_hadoop::streaming::{Job, Reading};
-use howdah_record::{Account, Error, Kind, Result};
+use howdah_record::{Account, Error, Result};
 use outbox::Outbox;
 use outcome::{Outcome, fetch_reports};
 
@@ -158,7 +158,7 @@ impl Cluster<'_> {
         let last_failed = failed.max_by_key(|report| report.failed_attempt).filter(|_| has_failed);
         last_failed.and_then(|report| report.problem).map_or(Ok(()), Err)?;
         if reports.len() < expected && !has_failed {
-            return Err(Error::new(Kind::Io, "the audit lacks the reports of some tasks"));
+            return Err(audit::mismatch("the audit lacks the reports of some tasks".into()));
         }
         let name = phases[0].map_or("", |map| &map.name);
         let briefs = counters

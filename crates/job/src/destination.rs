@@ -177,7 +177,8 @@ impl Target {
         }
         let path = resolved(&path)?;
         if !path.parent().is_some_and(Path::is_dir) {
-            return Err(Error::new(Kind::Io, format!("--to {name}: its folder does not exist")));
+            return Err(Error::new(Kind::Io, format!("--to {name}: its folder does not exist"))
+                .advise("make that first"));
         }
         Ok(Self { stamp: found.map(stamp), name, path })
     }

@@ -13,7 +13,7 @@ fn dialect(options: &Options) -> Result<Option<Dialect>> {
     match options.table.dialect {
         dialect if !is_named => Ok(dialect),
         None | Some(Dialect::Parquet) => Ok(Some(Dialect::Parquet)),
-        _ => Err(Error::usage("--dialect and the name of --to differ")),
+        _ => Error::refusal("--dialect and the name of --to differ", "drop one of them"),
     }
 }
 
@@ -30,6 +30,7 @@ pub fn shape_rows(last: &mut Phase, options: &Options) -> Result<()> {
     let flag = match () {
         _ if form.header => "--header",
         _ if !form.partition_by.is_empty() => "--partition-by",
+        _ if asked != options.table.dialect => "a --to that ends in .parquet",
         _ if asked.is_some() || form.dialect == Dialect::Parquet => "--dialect",
         _ => return Ok(()),
     };
@@ -60,7 +61,7 @@ pub fn choose_codec(last: &mut Phase, options: &Options) -> Result<()> {
     } else if last.is_parquet() {
         Error::refusal("Parquet is compressed inside", "drop --compress, or the ending of --to")
     } else if named.is_some_and(|named| named != last.codec) {
-        Err(Error::usage("--compress and the name of --to differ"))
+        Error::refusal("--compress and the name of --to differ", "drop one of them")
     } else if !last.codec.can_pack() {
         let problem = format!("howdah does not write {} files", last.codec.extension());
         Error::refusal(problem, "use .gz or .zst, or end --finish with a command that does")

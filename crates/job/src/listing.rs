@@ -162,7 +162,9 @@ impl Listing {
             let names = tsv::split_names(row.trim_end_matches(['\n', '\r']).as_bytes());
             let is_same = *columns.get_or_insert_with(|| names.clone()) == names;
             let problem = format!("{} names other columns than {}", file.name, lists[0].name);
-            is_same.then_some(()).ok_or(Error::usage(problem))
+            is_same
+                .then_some(())
+                .ok_or(Error::usage(problem).advise("read those folders in separate jobs"))
         })?;
         let folder = |file: &InputFile| Path::new(&file.name).with_file_name("");
         let folders: HashSet<_> = self.column_files.iter().map(folder).collect();

@@ -92,8 +92,11 @@ impl Layout {
 impl Manifest {
     /// `None` for a file of that name that another program wrote.
     pub fn parse(name: &str, json: &[u8]) -> Result<Option<Self>> {
-        let damaged =
-            |error| Error::data(format!("this manifest is damaged: {error}")).in_file(name);
+        let damaged = |error| {
+            Error::data(format!("this manifest is damaged: {error}"))
+                .in_file(name)
+                .advise("put it back as it was, or make the folder afresh")
+        };
         match serde_json::from_slice::<Label>(json) {
             Ok(label) if label == Label::default() => {
                 serde_json::from_slice(json).map(Some).map_err(damaged)

@@ -1,12 +1,12 @@
 //! The parts that an engine has made, whether they lie on this machine or in a remote folder.
 
 use foldhash::HashMap;
-use howdah_record::{Error, Kind, Result};
+use howdah_record::Result;
 
 use crate::listing::remote_file;
 use crate::part::{PART_PREFIX, Part, is_part};
 use crate::storage::{numbered_names, path_below};
-use crate::{Location, Run};
+use crate::{Location, Run, audit};
 
 /// What an engine has made.
 pub enum Parts {
@@ -34,7 +34,7 @@ impl Parts {
         let mut sizes: HashMap<_, _> = found.filter(|(path, _)| is_part(path)).collect();
         run.summary.check_parts(sizes.values().copied())?;
         let unlike =
-            || Error::new(Kind::Io, "the job's parts are not those that its tasks reported");
+            || audit::mismatch("the job's parts are not those that its tasks reported".into());
         for part in parts.iter_mut() {
             part.bytes = sizes.remove(&part.path).ok_or_else(unlike)?;
         }

@@ -23,7 +23,8 @@ pub fn ship_users_files(files: &[PathBuf], shipped: &Path) -> Result<()> {
         let flag = format!("--file {}", file.display());
         let real = file.canonicalize().map_err(Error::io(&flag))?;
         let link = folder.join(file.file_name().or(real.file_name()).unwrap_or_default());
-        let twice = Error::usage("another shipped file has that name").about(flag);
+        let twice =
+            Error::usage("another shipped file has that name").about(flag).advise("rename one");
         if link.exists() { Err(twice) } else { Ok(symlink(real, link)?) }?;
     }
     Ok(())

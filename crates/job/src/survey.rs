@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use howdah_record::files::{Only, Stored};
 use howdah_record::{Ending, Error, Input, Kind, Output, Provenance, Result, Runner, Slice, quote};
-use howdah_tools::{Host, Scope, Setting, SideFile};
+use howdah_tools::{Host, Scope, Setting, SideFile, read_advising};
 
 use crate::listing::Listing;
 use crate::loaded::keep_new_files;
@@ -138,10 +138,13 @@ fn read_first_row(mut file: Input, runner: &mut Runner) -> Result<bool> {
     for size in HEAD_SIZES {
         let fetched = file.feed.by_ref().take((size - head.len()) as u64).read_to_end(&mut head);
         let is_all = fetched.is_ok() && head.len() < size;
-        let read = runner.read(match is_all {
-            true => Input { provenance: file.provenance, ..Input::whole(name, &head[..]) },
-            false => Input::piece(name, Slice(&head[..], Ending::Split), None, None),
-        });
+        let read = read_advising(
+            runner,
+            match is_all {
+                true => Input { provenance: file.provenance, ..Input::whole(name, &head[..]) },
+                false => Input::piece(name, Slice(&head[..], Ending::Split), None, None),
+            },
+        );
         if runner.reader.precedent().is_some() || runner.pump.tally.good > 0 {
             return Ok(true);
         }

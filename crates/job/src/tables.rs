@@ -118,7 +118,10 @@ fn explain(choice: &Choice, mapping: &Mapping, asked: &TableSet) {
     let headers = mapping.tables[0].iter().filter(|(_, target)| target.drop).map(|(path, _)| path);
     let outside = columns::some_of(headers.chain(&choice.outside));
     let examples = if outside.is_empty() { outside } else { format!(", such as {outside}") };
-    say(format!("chose {name} for the records, with --record '{record}'"));
+    // The first table has a column for the name of the element if there are several.
+    let has_kinds = mapping.tables[0].contains_key("*.#key");
+    let others = if choice.is_xml && has_kinds { " and the elements beside it" } else { "" };
+    say(format!("chose {name}{others} for the records, with --record '{record}'"));
     say(format!("anything outside them is left out{examples}"));
     say(format!(
         "--record {other} chooses others, and --record '{whole}' takes each document whole"

@@ -11,7 +11,7 @@ use howdah_record::files::Stored;
 use howdah_record::{
     Account, Chain, Ending, Error, FileTally, Input, Kind, Output, Provenance, Result, Stop, quote,
 };
-use howdah_tools::{Progress, Scope};
+use howdah_tools::{Progress, Scope, read_advising};
 
 use crate::storage::NewFile;
 use crate::{Grain, InputFile, Phase, Storage};
@@ -209,7 +209,7 @@ impl Task<'_> {
             runner = start(index, Output::into_stage(runner))?;
         }
         runner.judges_files = stages.start == 0 || self.sees_everything();
-        let supplied = supply(&mut |input| runner.read(input))?;
+        let supplied = supply(&mut |input| read_advising(&mut runner, input))?;
         let mut accounts = runner.finish()?;
         accounts[0].merge(supplied);
         Ok(accounts)

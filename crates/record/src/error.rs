@@ -141,8 +141,10 @@ impl Error {
         self
     }
 
+    /// Advice that it has already is not given twice.
     pub fn advise(mut self, advice: impl fmt::Display) -> Self {
-        self.advice.push(advice.to_string());
+        let new = Some(advice.to_string()).filter(|it| !self.advice.contains(it));
+        self.advice.extend(new);
         self
     }
 

@@ -54,8 +54,8 @@ impl Refusal {
             Self::BadRow(error)
                 if is_first_row && error.kind == Kind::Data && error.tool.is_none() =>
             {
-                let advice = "a header needs --has-header, and CSV needs csv2tsv first";
-                Fault::in_record(len)(error.advise(advice))
+                let advice = ["a header needs --has-header", "CSV needs csv2tsv first"];
+                Fault::in_record(len)(advice.into_iter().fold(error, Error::advise))
             }
             Self::BadRow(error) => Fault::in_record(len)(error),
             Self::Fatal(error) => error.into(),

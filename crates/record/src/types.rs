@@ -71,6 +71,7 @@ impl Scalar {
     #[cold]
     pub fn misfit(self, text: &[u8]) -> Error {
         Error::data(format!("{} does not fit the type {self}", quote(text)))
+            .advise("convert it, or choose another type")
     }
 }
 

@@ -10,6 +10,7 @@ pub mod join_reducer;
 pub mod json2tsv;
 pub mod json_profile;
 pub mod manual;
+mod mismatch;
 mod progress;
 mod rows;
 mod setting;
@@ -22,6 +23,7 @@ pub mod xmlwrap;
 
 pub use catalog::{TOOLS, stage};
 use howdah_record::{Result, Route};
+pub use mismatch::read_advising;
 pub use progress::Progress;
 pub use setting::{Host, Scope, Setting};
 pub use side_file::SideFile;

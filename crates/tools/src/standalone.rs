@@ -9,11 +9,9 @@ use std::process::ExitCode;
 use howdah_hadoop::by_hand::HandSplit;
 use howdah_hadoop::task;
 use howdah_record::files::{self, Only, Stored, Unpacker};
-use howdah_record::{
-    Account, Chain, Error, Kind, Output, Provenance, Result, Runner, Tally, one_line,
-};
+use howdah_record::{Account, Chain, Error, Kind, Output, Provenance, Result, Tally, one_line};
 
-use crate::{Host, Progress, Scope, Setting, Tool, manual};
+use crate::{Host, Progress, Scope, Setting, Tool, manual, read_advising};
 
 pub fn main<T: Tool>() -> ExitCode {
     let written = manual::write_if_asked(std::env::args_os().skip(1), T::command);
@@ -53,10 +51,11 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
         if is_split && stored.provenance == Provenance::Stream {
             return HandSplit::current()?.read(bytes, &only, &mut runner).and(runner.out.flush());
         }
-        unpacker.read(Stored { bytes, ..stored }, &mut |input| runner.read(input).map(drop))
+        unpacker.read(Stored { bytes, ..stored }, &mut |input| {
+            read_advising(&mut runner, input).map(drop)
+        })
     };
-    let read = files.iter().try_for_each(|file| files::open(file, files.len(), &mut read));
-    read.map_err(|error| suspect_the_kind_of_file(error, T::NAME, &runner))?;
+    files.iter().try_for_each(|file| files::open(file, files.len(), &mut read))?;
     drop(progress);
 
     // A failed run never reaches `finish`, so it leaves no closing tag and no totals.
@@ -69,23 +68,6 @@ fn run<T: Tool>(flags: T, setting: &Setting) -> Result<()> {
     }
     runner.finish()?.iter().for_each(|account| report(T::NAME, account, setting));
     Ok(())
-}
-
-fn suspect_the_kind_of_file(error: Error, tool: &str, runner: &Runner) -> Error {
-    if runner.pump.tally.good > 0 || !matches!(error.kind, Kind::Data | Kind::Usage) {
-        return error;
-    }
-    let advice = match (tool, runner.pump.first_bytes.first()) {
-        ("json2tsv" | "json-profile" | "csv2tsv", Some(b'<')) => {
-            "this looks like XML, which xml2json reads"
-        }
-        ("xml2json" | "csv2tsv", Some(b'{' | b'[')) => "this looks like JSON, which json2tsv reads",
-        ("xml2json" | "json2tsv" | "json-profile", Some(b'A'..=b'Z' | b'a'..=b'z')) => {
-            "if this is CSV, csv2tsv reads it"
-        }
-        _ => return error,
-    };
-    error.advise(advice)
 }
 
 fn report(tool: &str, account: &Account, setting: &Setting) {

@@ -74,7 +74,7 @@ impl<'a> Comparison<'a> {
                 return self.refuse("a date", &spelling);
             }
             Some(&Kind::Boolean(truth)) => Kind::Boolean(truth),
-            Some(Kind::Name) if self.is_spaced => Kind::Doubtful,
+            Some(Kind::Name) if self.is_spaced || doubtful_word(right) != *right => Kind::Doubtful,
             _ => Kind::Bare,
         };
         Ok(Node { text: right, kind })
@@ -99,6 +99,14 @@ pub fn condition(text: &str, syntax: Syntax) -> Checked<'_, Node<'_>> {
     let right = if is_one_text(short.right) { Some(&quoted) } else { right };
     let operands = vec![source(short.left, syntax)?, short.literal(right)?];
     Ok(Node { text, kind: Kind::Apply(Operator::Compare(short.sign), operands) })
+}
+
+/// The part of a literal that would mean something else if a field had that name: all of it, or
+/// its last word where that could be a test of its own, as in `type=Push and public`.
+pub fn doubtful_word(literal: &str) -> &str {
+    let mut words = literal.rsplit(' ').filter(|word| !word.is_empty());
+    let is_link = |word: &str| ["and", "or", "not"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    words.next().filter(|_| words.next().is_some_and(is_link)).unwrap_or(literal)
 }
 
 /// A number and an ISO time have their own order. Bytes give the order of `2024/05` and `09:30`,

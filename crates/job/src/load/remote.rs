@@ -89,7 +89,9 @@ pub fn commit(
         let added = commit.add(&holding, table.successor(&holding, own)?, &staged, rejects);
         // What a failure has added is taken out again, if the store still answers.
         let settled = look(&run.storage, folder).and_then(|now| commit.settle(&now));
-        let lacking = Error::new(Kind::Io, "its parts did not all arrive").in_file(&table.name);
+        let lacking = Error::new(Kind::Io, "its parts did not all arrive")
+            .in_file(&table.name)
+            .advise("run the job again");
         match settled {
             Ok(true) => Ok(()),
             settled => added.and(settled).and(Err(lacking)),

@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use howdah_record::codec::{bare_name, has_ending};
 use howdah_record::files::REJECTS_FILE;
 use howdah_record::{Dialect, Result, Schema, Tally, quote};
 use howdah_write::{HiveData, hive_table};
 
 use crate::destination::resolved;
-use crate::{Location, Run, Summary, say};
+use crate::{Location, Options, Run, Summary, say};
 
 pub fn announce(run: &Run, schema: &Schema, tree: &str) -> Result<()> {
     let Summary { read, tally, shuffled_bytes, matching, rejects, .. } = &run.summary;
@@ -26,6 +27,7 @@ pub fn announce(run: &Run, schema: &Schema, tree: &str) -> Result<()> {
     let lost = format!("; the dialect could not keep {changed} values as they were");
     say(line + if *changed > 0 { &lost } else { "" });
 
+    note_misleading_name(&run.options, schema);
     let name = folder.or(files.map(|[file, _]| file.name.clone()));
     let Some(name) = name.filter(|_| run.options.to.as_deref() != Some("-")) else { return Ok(()) };
     match statement(&name, named, schema)? {
@@ -35,6 +37,21 @@ pub fn announce(run: &Run, schema: &Schema, tree: &str) -> Result<()> {
         None => {}
     }
     Ok(writeln!(io::stdout(), "{tree}{name}")?)
+}
+
+/// A name's ending chooses only Parquet and a codec, so `--to rows.csv` alone still gives TSV.
+fn note_misleading_name(options: &Options, schema: &Schema) {
+    let is_tsv = schema.form.as_ref().is_some_and(|form| form.dialect == Dialect::Tsv);
+    let Some(to) = options.to.as_deref().filter(|_| is_tsv && options.table.dialect.is_none())
+    else {
+        return;
+    };
+    let is_named = |dialect: &&str| has_ending(bare_name(to), &format!(".{dialect}"));
+    if let Some(dialect) = ["csv", "jsonl"].into_iter().find(is_named) {
+        say(format!(
+            "note: the rows in {to} are TSV; --dialect {dialect} writes what its name says"
+        ));
+    }
 }
 
 /// What makes Hive read the result. `folder` is what the user called its folder, if it has one.

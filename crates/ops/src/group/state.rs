@@ -54,18 +54,28 @@ impl Operand {
         if let Some(value) = Decimal::of_plain(cell) {
             return Ok(Some(Self { value, is_date: false }));
         }
-        let problem = match Numeral::parse(cell).map(Decimal::of) {
+        let (problem, advice) = match Numeral::parse(cell).map(Decimal::of) {
             Some(Some(value)) => return Ok(Some(Self { value, is_date: false })),
-            Some(None) => &format!("has more than {MOST_DIGITS} digits"),
+            Some(None) => (&*format!("has more than {MOST_DIGITS} digits"), None),
             None if takes_dates => match time::instant(cell) {
                 Some(instant) => {
                     return Ok(Some(Self { value: Decimal::whole(instant), is_date: true }));
                 }
-                None => "is neither a number nor an ISO date",
+                None => (
+                    "is neither a number nor an ISO date",
+                    Some(
+                        "--min-text and --max-text compare text, and to_timestamp() in -f reads other dates",
+                    ),
+                ),
             },
-            None => "is not a number",
+            None => (
+                "is not a number",
+                cell[0].is_ascii_digit().then_some("number() in -f reads other marks"),
+            ),
         };
-        Err(Error::data(format!("{} {problem}", quote(cell))))
+        Err(advice
+            .into_iter()
+            .fold(Error::data(format!("{} {problem}", quote(cell))), Error::advise))
     }
 }
 

@@ -10,7 +10,7 @@ type Check = fn(&str) -> Option<String>;
 /// In the schema's order, each with what it must be.
 pub const FIELDS: [(&str, Check, &str); 4] = [
     ("loc", location, "an http or https URL of 12 to 2,047 characters with an ASCII host"),
-    ("lastmod", date, "a date such as 2024-05-31 or 2024-05-31T12:00:00Z"),
+    ("lastmod", date, "a date such as 2024-05-31 or 2024-05-31T12:00:00Z, as to_timestamp() gives"),
     ("changefreq", frequency, "always, hourly, daily, weekly, monthly, yearly or never"),
     ("priority", priority, "a number from 0 to 1"),
 ];
