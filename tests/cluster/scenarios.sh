@@ -1,7 +1,7 @@
 # What happens to a job while it runs. Each function passes by not failing.
 
 FOR_EACH_JOB=(plain killed-tool stopped-worker speculation)
-SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files load tables killed-commit interrupt)
+SCENARIOS=("${FOR_EACH_JOB[@]}" bad-record rejects odd-paths in-order small-files load tables killed-commit interrupt manual)
 
 # A stage that passes rows on, and runs a command part-way through the first attempt at the
 # map tasks that a pattern picks, while the tool before it is still at work: TASKS COMMAND
@@ -224,4 +224,15 @@ scenario_interrupt() {
   cluster run yarn application -status "$application" 2>/dev/null | grep -q 'Final-State : KILLED'
   note "$application was killed"
   ! cluster run hadoop fs -test -e "$data/interrupted"
+}
+
+# The first example of docs/cluster.md, without the lines that start and end the cluster.
+scenario_manual() {
+  cp -r "$root/samples" .
+  ln -s "$root/scripts" .
+  cluster run hadoop fs -rm -f wiki.xml >log
+  example_in "$root/docs/cluster.md" 1 | grep -v -x -e 'scripts/cluster up' -e 'scripts/cluster down' >example
+  bash -e example >result 2>log </dev/null
+  "$HOWDAH_BIN/xml2json" --record page samples/wiki.xml | "$HOWDAH_BIN/json2tsv" -f page.title | sort | cmp - <(sort result)
+  cluster run hadoop fs -rm wiki.xml >log
 }

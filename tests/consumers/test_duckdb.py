@@ -1,15 +1,14 @@
-"""Rows come back unchanged through DuckDB's CSV reader."""
+"""Rows come back unchanged through DuckDB's CSV reader, called as the manual says."""
+
+import re
+from pathlib import Path
 
 import duckdb
 import pytest
 from tables import STARTS_LIKE_A_BYTE_ORDER_MARK, TABLES, WRITERS, write_with_json2tsv
 
-# Without allow_quoted_nulls = false, DuckDB reads "" as null too. Without skip = 0, it drops
-# the nulls that start a table of one column.
-READ = """
-    FROM read_csv(?, header = false, all_varchar = true, allow_quoted_nulls = false,
-                  skip = 0, delim = ',', quote = '"', escape = '"')
-"""
+PAGE = (Path(__file__).parents[2] / "docs/tools.md").read_text()
+READ = "FROM " + re.search(r"```sql\n(.*?)\n```", PAGE, re.DOTALL)[1].replace("'rows.csv'", "?")
 
 
 def read_csv(file):

@@ -50,3 +50,12 @@ fn each_link_leads_to_a_page_and_a_heading() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs Hadoop"]
+fn hadoop_is_fetched_as_the_manual_says() {
+    let example =
+        r#"cd "$PROJECT" && source tests/examples.sh && eval "$(example_in docs/cluster.md 2)""#;
+    let shown = Shell::new().run(example);
+    assert!(shown.starts_with("Hadoop 3.4.2\n") && !shown.contains("[exit"), "{shown}");
+}
