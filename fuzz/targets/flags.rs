@@ -4,7 +4,7 @@
 #![no_main]
 
 use howdah_json::{JsonReader, Selection};
-use howdah_ops::group::{self, Function, Grouper};
+use howdah_ops::group::{self, Circumstances, Function, Grouper};
 use howdah_record::lines::{Names, TsvReader};
 use howdah_record::{Input, Route, Rules, Tolerance};
 use howdah_testkit::run;
@@ -32,7 +32,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             ];
             let aggregates = vec![(function[usize::from(choice / 2 % 6)], "1".into())];
             let groups = if flag.is_empty() { Vec::new() } else { own };
-            let grouper = Grouper::new(group::Request { groups, aggregates }, false, 0, 1 << 20);
+            let given = Circumstances { is_partial: false, partition_fields: 0, memory: 1 << 20 };
+            let grouper = Grouper::new(group::Request { groups, aggregates }, given);
             run(TsvReader::new(Names::None, grouper), rules, input);
         }
         _ if choice & 2 == 0 => {

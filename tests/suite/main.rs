@@ -1,4 +1,4 @@
-//! All tests but those of tests/consumers and tests/cluster. `scripts/test` runs them.
+//! All tests but those of other programs and of clusters. `scripts/test` runs them.
 
 mod crashes;
 mod driver;
