@@ -2,13 +2,12 @@
 
 import bz2
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
 import duckdb
 import pytest
-from programs import json_lines, tool
+from programs import json_lines, require, tool
 
 BOOKS = "".join(
     f'<book id="{n:04}"><by>é{n % 7}</by><by>B</by><price c="EUR">{n}.50</price></book>\n'
@@ -28,16 +27,20 @@ def rows(database, query):
     return database.sql(query).fetchall()
 
 
+@pytest.mark.parametrize("engine", ["local", "hadoop"])
 @pytest.mark.parametrize("packing", ["", ".bz2"])
-def test_ids_are_the_same_for_any_split_size_and_engine(packing, tmp_path, monkeypatch):
+def test_ids_are_the_same_for_any_split_size_and_engine(packing, engine, tmp_path, monkeypatch):
     text = f"<?xml version='1.0' encoding='ISO-8859-1'?>\n<shelf>\n{BOOKS}</shelf>".encode("latin1")
     source = tmp_path / f"books.xml{packing}"
     source.write_bytes(bz2.compress(text) if packing else text)
-    runs = [["--split-size", size] for size in ["1G", "20K", "3K"]]
-    if shutil.which("java") and shutil.which("mvn"):
+    sizes = ["20K", "3K"]
+    if engine == "hadoop":
+        require("java", "default-jdk-headless")
+        require("mvn", "maven")
         script = Path(__file__).parents[2] / "scripts/get-hadoop"
         monkeypatch.setenv("HADOOP_HOME", subprocess.check_output(script, text=True).strip())
-        runs.append(["--split-size", "3K" if packing else "30K", "--engine", "hadoop"])
+        sizes = ["3K" if packing else "30K"]
+    runs = [["--split-size", "1G"], *(["--split-size", size, "--engine", engine] for size in sizes)]
     query = 'SELECT * FROM book JOIN "by" ON "by"._parent = book._id ORDER BY "by"._id'
     found = [rows(tables(tmp_path / "t", "--input", source, *run), query) for run in runs]
     assert len(found[0]) == 2 * 1502
