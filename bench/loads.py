@@ -65,8 +65,11 @@ def parquet(settings: Settings) -> Iterator[Finding]:
 
 
 def spark(settings: Settings) -> Iterator[Finding]:
-    """Spark's start-up is what the same job costs it on a file of one record."""
-    file = workload("catalog", settings.megabytes // 4)
+    """Spark's start-up is what the same job costs it on a file of one record.
+
+    That varies by seconds from run to run, which would hide the work on a small input.
+    """
+    file = workload("catalog", settings.megabytes)
     run("rm -rf ours")
     run(f"{{ sed '/<.book>/q' {file}; echo '</catalog>'; }} >one-book")
     ours, theirs = job(file, FIELDS, ""), f"{PEER} spark {file} theirs"

@@ -76,20 +76,23 @@ def on_hdfs(settings: Settings) -> Iterator[Finding]:
         return
     file, folder = workload("catalog", 1000), "hdfs:///user/howdah/bench"
     copies = max(settings.megabytes // 100, 1)
-    # The mini-cluster's own blocks are tiny, so that small tests have many splits.
-    put = f"hadoop fs -D dfs.blocksize=128m -put -f {file} {folder}/in/$copy"
+    # The mini-cluster's own blocks are tiny, so that small tests have many splits. Each block that
+    # is written costs a new connection to the DataNodes, so the results need the usual size too.
+    blocks = "-D dfs.blocksize=128m"
+    put = f"hadoop fs {blocks} -put -f {file} {folder}/in/$copy"
     upload = f"hadoop fs -mkdir -p {folder}/in && for copy in $(seq {copies}); do {put}; done"
     run(f"{client} bash -ec '{upload}' && sync", cores=2)
     drain = (
         """bash -c 'hadoop jar /opt/hadoop/share/hadoop/tools/lib/*streaming-*[0-9].jar "$@"' -"""
-        " -D io.file.buffer.size=1048576 -D stream.map.input=rawbytes"
+        f" {blocks} -D io.file.buffer.size=1048576 -D stream.map.input=rawbytes"
         r" -D textinputformat.record.delimiter=$'\n  <book '"
         f" -input {folder}/in -mapper 'wc -c' -numReduceTasks 0 -output {folder}/drain-$RANDOM"
     )
     books = "xml2json --record book"
     pipelines = {"five fields": f"{books} | json2tsv -f {FIELDS}", "all its JSON": books}
     for case, pipeline in pipelines.items():
-        ours = f"howdah convert --input {folder}/in --map '{pipeline}' --output {folder}/ours"
+        paths = f"--input {folder}/in --output {folder}/ours"
+        ours = f"howdah convert {blocks} {paths} --map '{pipeline}'"
         pairs = pair(f"{client} {ours} >printed", f"{client} {drain}", settings.runs, cores=2)
         run(f'{client} hadoop fs -cat "$(cat printed)/part-*" >answer', cores=2)
         run(f"for _ in $(seq {copies}); do <{file} {pipeline}; done >expected")
