@@ -17,9 +17,11 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
 /// In `kill`, DRIVER stands for the driver's process, which leads a group.
 fn stopping_leaves_nothing(engine: &str, kill: &str, exit_code: Option<i32>) {
     let shell = Shell::new();
+    // Tests that a script starts in the background ignore SIGINT, and the driver would inherit that.
     let script = format!(
         r#"mkdir tmp; export MARK=$PWD/pid TMPDIR=$PWD/tmp
-        exec howdah convert --engine {engine} --input samples/ids.txt --output out \
+        exec env --default-signal=INT \
+            howdah convert --engine {engine} --input samples/ids.txt --output out \
             --map 'trap "" TERM; echo $BASHPID >"$MARK"; exec sleep 600'"#
     );
     let mut driver = shell.command(&script).process_group(0).stderr(Stdio::null()).spawn().unwrap();
