@@ -190,7 +190,8 @@ mod tests {
     #[test]
     fn the_short_form_has_a_literal_on_its_right() {
         for (text, expected) in [
-            ("t=Rock and Roll", "[cmp <t> Rock and Roll]"),
+            ("t=Rock and Roll", "[cmp <t> Rock and Roll?]"),
+            ("t=Rock n Roll", "[cmp <t> Rock n Roll]"),
             ("t=men's (old)", "[cmp <t> men's (old)]"),
             ("2 > 5", "[cmp <2> 5]"),
             (r#""a=b"!="#, r#"[cmp <"a=b"> ]"#),
